@@ -1,0 +1,98 @@
+//! Keeps toolkits in a cache, from the wheels that NVIDIA publishes.
+
+use super::toolkit::version_numbers;
+use super::{Toolkit, run};
+use crate::error::{Error, Result};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+pub fn cache() -> Option<PathBuf> {
+    let own = std::env::var_os("CUFOLD_CACHE").map(PathBuf::from);
+    Some(own.or_else(|| Some(dirs::cache_dir()?.join("cufold")))?.join("toolkits"))
+}
+
+fn nvcc_in(folder: &Path, major: u32) -> PathBuf {
+    folder.join(format!("nvidia/cu{major}/bin/nvcc"))
+}
+
+fn versions() -> Vec<(Vec<u32>, PathBuf)> {
+    let folders = cache().and_then(|cache| cache.read_dir().ok()).into_iter().flatten().flatten();
+    let toolkit = |folder: std::fs::DirEntry| {
+        let numbers = version_numbers(folder.file_name().to_str()?);
+        let nvcc = nvcc_in(&folder.path(), *numbers.first()?);
+        nvcc.is_file().then_some((numbers, nvcc))
+    };
+    let mut found: Vec<_> = folders.filter_map(toolkit).collect();
+    found.sort();
+    found
+}
+
+/// The nvcc of each cached toolkit, oldest first.
+pub fn installed() -> Vec<PathBuf> {
+    versions().into_iter().map(|(_, nvcc)| nvcc).collect()
+}
+
+/// The newest cached nvcc of a version such as `13.0` or `13.0.88`.
+pub fn installed_version(version: &str) -> Option<PathBuf> {
+    let wanted = requested(version).ok()?;
+    versions().into_iter().rfind(|(numbers, _)| numbers.starts_with(&wanted)).map(|(_, nvcc)| nvcc)
+}
+
+fn requested(version: &str) -> Result<Vec<u32>> {
+    let numbers = version_numbers(version);
+    if numbers.len() != version.split('.').count() || numbers.len() > 3 {
+        return Err(Error::Input(format!("`{version}` is not a toolkit version; write one like 13.0 or 13.0.88")));
+    }
+    Ok(numbers)
+}
+
+pub fn install(version: &str) -> Result<Toolkit> {
+    let wanted = requested(version)?;
+    if let Some(nvcc) = installed_version(version) {
+        return Toolkit::at(&nvcc);
+    } else if wanted[0] < 13 {
+        let advice = "install it another way and name it with --nvcc";
+        return Err(Error::Input(format!("NVIDIA's wheels hold nvcc only from 13.0 on; for {version}, {advice}")));
+    }
+    let cache = cache().ok_or_else(|| Error::Toolchain("there is no cache folder; set CUFOLD_CACHE".into()))?;
+    let failed = |cause: std::io::Error| Error::Toolchain(format!("cannot write in {}: {cause}", cache.display()));
+    std::fs::create_dir_all(&cache).map_err(failed)?;
+    // Built aside and renamed, so that an interrupted download leaves no half toolkit.
+    let staging = tempfile::Builder::new().prefix(".partial").tempdir_in(&cache).map_err(failed)?;
+
+    let (probe, whole) = (staging.path().join("probe"), staging.path().join("whole"));
+    pip(&probe, &[format!("nvidia-cuda-nvcc=={version}{}", if wanted.len() < 3 { ".*" } else { "" })])?;
+    let toolkit = Toolkit::at(&nvcc_in(&probe, wanted[0]))?;
+    pip(&whole, &wheels(&toolkit))?;
+    // nvcc looks for its libraries in lib64, but the wheels put them in lib.
+    let libraries = whole.join(format!("nvidia/cu{}/lib64", wanted[0]));
+    if !libraries.exists() {
+        std::os::unix::fs::symlink("lib", libraries).map_err(failed)?;
+    }
+    let home = cache.join(&toolkit.version);
+    std::fs::rename(&whole, &home).map_err(failed)?;
+    Toolkit::at(&nvcc_in(&home, wanted[0]))
+}
+
+fn wheels(toolkit: &Toolkit) -> Vec<String> {
+    let (major, minor) = toolkit.release();
+    let mut wheels = ["cuda-nvcc", "nvvm", "cuda-crt"].map(|name| format!("nvidia-{name}=={}", toolkit.version)).to_vec();
+    wheels.push(format!("nvidia-cuda-runtime=={major}.{minor}.*"));
+    // After 13.2 the C++ headers have version numbers of their own.
+    let headers = if (major, minor) <= (13, 2) { format!("=={major}.{minor}.*") } else { String::new() };
+    wheels.extend([format!("nvidia-cuda-cccl{headers}"), "nvidia-cuda-nvdisasm".into()]);
+    wheels
+}
+
+fn pip(folder: &Path, requirements: &[String]) -> Result<()> {
+    let mut pip = Command::new("python3");
+    pip.args(["-m", "pip", "install", "--quiet", "--no-deps", "--only-binary=:all:", "--target"]).arg(folder).args(requirements);
+    let said = run(&mut pip).map_err(|error| Error::Toolchain(format!("{error}; install python3 and pip")))?;
+    if said.status.success() {
+        return Ok(());
+    }
+    let message = format!("pip could not install {}:\n{}", requirements.join(" "), said.first_lines());
+    // pip lists the versions that exist, unless it could not reach its index.
+    let no_such_version = said.output.contains("(from versions: ") && !said.output.contains("(from versions: none)");
+    Err(if no_such_version { Error::Input(message) } else { Error::Toolchain(message) })
+}

@@ -1,0 +1,177 @@
+//! Writes kernels as CUDA C++.
+//!
+//! A kernel takes two arrays of 8-byte slots, then any parameter leaves. Thread `t` works on row `t`. Each trial
+//! loads its own inputs, because a value that neighbours share would hide the rewrites that need a single use.
+
+use super::Kernel;
+use crate::lang::{Binding, Case, Leaf, Ty, Value};
+use std::collections::{BTreeMap, BTreeSet};
+
+pub const SLOT_BYTES: usize = 8;
+
+pub fn kernel_name(index: usize) -> String {
+    format!("kernel{index}")
+}
+
+/// The leaves that the host supplies in one way, as trial and leaf indices, in the kernel's order.
+pub fn supplied(kernel: Kernel, way: impl Fn(Binding) -> bool) -> Vec<(usize, usize)> {
+    let mut found = Vec::new();
+    for (index, trial) in kernel.iter().enumerate() {
+        found.extend(trial.case.leaves.iter().zip(0..).filter(|(leaf, _)| way(leaf.binding)).map(|(_, leaf)| (index, leaf)));
+    }
+    found
+}
+
+pub fn loads(kernel: Kernel) -> Vec<(usize, usize)> {
+    supplied(kernel, Binding::is_loaded)
+}
+
+pub fn parameters(kernel: Kernel) -> Vec<(usize, usize)> {
+    supplied(kernel, |binding| binding == Binding::Parameter)
+}
+
+fn member(ty: Ty) -> String {
+    if ty == Ty::Bool { "b".into() } else { format!("{ty:?}").to_lowercase() }
+}
+
+/// The device code of a file, without any `#include`.
+pub fn device_code(kernels: &[Kernel]) -> String {
+    let cases = || kernels.iter().flat_map(|kernel| kernel.iter().map(|trial| &trial.case));
+    let loaded = cases().flat_map(|case| &case.leaves).filter(|leaf| leaf.binding.is_loaded()).map(|leaf| leaf.ty);
+    let types: BTreeSet<Ty> = cases().map(|case| case.expr.ty()).chain(loaded).collect();
+    let members: String = types.into_iter().map(|ty| format!(" {ty} {};", member(ty))).collect();
+    let mut text = format!("union Slot {{ unsigned long long bits;{members} }};\n");
+
+    let wrappers: BTreeMap<_, _> = cases().flat_map(|case| case.expr.ops()).filter_map(|op| Some((op.id, (op, op.wrapper.as_ref()?)))).collect();
+    for (op, wrapper) in wrappers.into_values() {
+        let params: Vec<_> = op.params.iter().zip('a'..).map(|(ty, name)| format!("{ty} {name}")).collect();
+        text += &format!("__device__ inline {} {}({}) {{ {} }}\n", op.result, op.name, params.join(", "), wrapper.body);
+    }
+    kernels.iter().zip(0..).fold(text, |text, (kernel, index)| text + "\n" + &kernel_code(kernel, index))
+}
+
+pub fn file(kernels: &[Kernel]) -> String {
+    format!("#include <climits>\n{}", device_code(kernels))
+}
+
+#[derive(Default)]
+struct KernelText {
+    functions: String,
+    parameters: Vec<String>,
+    loads: usize,
+}
+
+fn kernel_code(kernel: Kernel, index: usize) -> String {
+    let mut text = KernelText::default();
+    let mut body = Vec::new();
+    for (slot, trial) in kernel.iter().enumerate() {
+        let lines = text.statements(&trial.case, slot, &format!("f{index}_{slot}"));
+        body.extend(if kernel.len() > 1 && lines.len() > 1 { block("", lines) } else { lines });
+    }
+    let stride = |slots| if slots == 1 { String::new() } else { format!(" * {slots}") };
+    if text.loads > 0 {
+        body.insert(0, format!("in += threadIdx.x{}, out += threadIdx.x{};", stride(text.loads), stride(kernel.len())));
+    }
+    let head = format!("extern \"C\" __global__ void {}(const Slot* in, Slot* out{}) ", kernel_name(index), text.parameters.concat());
+    text.functions + &block(&head, body).join("\n") + "\n"
+}
+
+fn block(head: &str, lines: Vec<String>) -> Vec<String> {
+    let indented = lines.into_iter().map(|line| format!("  {line}"));
+    std::iter::once(format!("{head}{{")).chain(indented).chain(["}".into()]).collect()
+}
+
+impl KernelText {
+    fn statements(&mut self, case: &Case, slot: usize, function: &str) -> Vec<String> {
+        let names = case.leaf_texts();
+        let leaves = || case.leaves.iter().zip(&names);
+        let value = match case.uses(Binding::Inlined) || case.uses(Binding::Template) {
+            true => self.through_function(case, &names, function),
+            false => case.expr.text(&names),
+        };
+        let mut lines = vec![format!("out[{slot}].{} = {value};", member(case.expr.ty()))];
+
+        let guards: Vec<_> = leaves().filter(|(leaf, _)| leaf.binding == Binding::Guarded).map(|(leaf, name)| guard(leaf, name)).collect();
+        if !guards.is_empty() {
+            lines[0] = format!("if ({}) {}", guards.join(" && "), lines[0]);
+        }
+        if case.uses(Binding::Unrolled) {
+            // No optimiser solves this condition for i, so the value is known only once the loop is unrolled.
+            lines[0] = format!("if (i * i == 4) {}", lines[0]);
+            for (leaf, name) in leaves().filter(|(leaf, _)| leaf.binding == Binding::Unrolled) {
+                let bits = format!("{:#x}ULL + i", leaf.value_or_zero().bits.wrapping_sub(2));
+                lines.insert(0, format!("const {} {name} = {};", leaf.ty, from_bits(leaf.ty, &bits)));
+            }
+            lines = [vec!["#pragma unroll".into()], block("for (int i = 0; i < 3; ++i) ", lines)].concat();
+        }
+        leaves().filter_map(|(leaf, name)| self.declaration(leaf, name)).chain(lines).collect()
+    }
+
+    fn declaration(&mut self, leaf: &Leaf, name: &str) -> Option<String> {
+        let (ty, value) = (leaf.ty, leaf.value_or_zero());
+        Some(match leaf.binding {
+            Binding::Memory | Binding::Guarded => {
+                self.loads += 1;
+                format!("const {ty} {name} = in[{}].{};", self.loads - 1, member(ty))
+            }
+            Binding::Parameter => {
+                self.parameters.push(format!(", {ty} p{}", self.parameters.len()));
+                format!("const {ty} {name} = p{};", self.parameters.len() - 1)
+            }
+            // A bit cast is no constant expression.
+            Binding::Constexpr if value.is_nan() => format!("const {ty} {name} = {};", value.literal()),
+            Binding::Constexpr => format!("constexpr {ty} {name} = {};", value.literal()),
+            _ => return None,
+        })
+    }
+
+    /// Defines a function that evaluates the case, and gives the call to it.
+    fn through_function(&mut self, case: &Case, names: &[String], function: &str) -> String {
+        let (mut template, mut template_args, mut params, mut args, mut body) = (vec![], vec![], vec![], vec![], vec![]);
+        for (leaf, name) in case.leaves.iter().zip(names) {
+            let (ty, value) = (leaf.ty, leaf.value_or_zero());
+            match leaf.binding {
+                Binding::Literal => {}
+                // Before C++20 a template argument cannot be a float, so its bits go instead.
+                Binding::Template if ty.is_float() => {
+                    template.push(format!("unsigned long long {name}_bits"));
+                    template_args.push(value.hex() + "ULL");
+                    body.push(format!("const {ty} {name} = {};", from_bits(ty, &format!("{name}_bits"))));
+                }
+                Binding::Template => {
+                    template.push(format!("{ty} {name}"));
+                    template_args.push(value.literal());
+                }
+                _ => {
+                    params.push(format!("{ty} {name}"));
+                    args.push(if leaf.binding == Binding::Inlined { value.literal() } else { name.clone() });
+                }
+            }
+        }
+        body.push(format!("return {};", case.expr.text(names)));
+        let angled = |items: &[String]| if items.is_empty() { String::new() } else { format!("<{}>", items.join(", ")) };
+        if !template.is_empty() {
+            self.functions += &format!("template {}\n", angled(&template));
+        }
+        let head = format!("__device__ __forceinline__ {} {function}({}) ", case.expr.ty(), params.join(", "));
+        self.functions += &(block(&head, body).join("\n") + "\n");
+        format!("{function}{}({})", angled(&template_args), args.join(", "))
+    }
+}
+
+fn from_bits(ty: Ty, bits: &str) -> String {
+    match ty {
+        Ty::F32 => format!("__uint_as_float((unsigned)({bits}))"),
+        Ty::F64 => format!("__longlong_as_double((long long)({bits}))"),
+        _ => format!("({ty})({bits})"),
+    }
+}
+
+/// A condition that holds for the leaf's value. Both zeros compare with +0, which a compiler must not substitute.
+fn guard(leaf: &Leaf, name: &str) -> String {
+    match leaf.value_or_zero() {
+        value if value.is_nan() => format!("{name} != {name}"),
+        value if value.is_zero() => format!("{name} == {}", Value::zero(leaf.ty).literal()),
+        value => format!("{name} == {}", value.literal()),
+    }
+}

@@ -1,0 +1,126 @@
+//! Chooses the rows that a case's open leaves range over.
+
+use super::edges::{self, around, distinct};
+use crate::lang::{Binding, Case, Row, Trial, Ty, Value};
+use crate::ops::{Domain, Family, Op};
+use fastrand::Rng;
+use std::hash::BuildHasher;
+
+/// Rows for a case of exact operations. They cost a microsecond each, against milliseconds for compiling it.
+const CHEAP_ROWS: usize = 600;
+const ROUTINE_ROWS: usize = 200;
+const SPECIAL_FUNCTION_ROWS: usize = 48;
+/// A kernel parameter needs a launch for each row.
+const PARAMETER_ROWS: usize = 40;
+
+pub fn row_budget(case: &Case) -> usize {
+    let rows = |op: &Op| match op.family {
+        Family::Special => SPECIAL_FUNCTION_ROWS,
+        _ if op.is_exact() => CHEAP_ROWS,
+        _ => ROUTINE_ROWS,
+    };
+    let most = if case.uses(Binding::Parameter) { PARAMETER_ROWS } else { CHEAP_ROWS };
+    case.expr.ops().map(rows).fold(most, usize::min)
+}
+
+/// The operations and parameters that take a leaf directly.
+pub fn uses(case: &Case, leaf: usize) -> Vec<(&'static Op, usize)> {
+    let direct = case.expr.nodes().flat_map(|node| node.args().iter().zip(0..).map(move |(arg, param)| (node, arg, param)));
+    direct.filter(|(_, arg, _)| arg.leaf() == Some(leaf)).filter_map(|(node, _, param)| Some((node.op()?, param))).collect()
+}
+
+/// The values to try for a leaf, and whether it must keep to them.
+pub fn candidates(case: &Case, leaf: usize) -> (&'static [Value], bool) {
+    let uses = uses(case, leaf);
+    let closed = uses.iter().find(|(op, param)| matches!(op.domains[*param], Domain::Only(_)));
+    let own = closed.or(uses.iter().find(|(op, param)| op.domains[*param] != Domain::Any)).or(uses.first());
+    (own.map_or(edges::of_type(case.leaves[leaf].ty), |&(op, param)| edges::of_param(op, param)), closed.is_some())
+}
+
+/// How many values to take from the front of each list, for a cross product of at most `budget`.
+pub fn shares(lengths: &[usize], budget: usize) -> Vec<usize> {
+    let mut taken = vec![1; lengths.len()];
+    loop {
+        let product: usize = taken.iter().product();
+        let growable = (0..taken.len()).filter(|&i| taken[i] < lengths[i] && product / taken[i] * (taken[i] + 1) <= budget);
+        match growable.min_by_key(|&i| taken[i]) {
+            Some(index) => taken[index] += 1,
+            None => return taken,
+        }
+    }
+}
+
+/// The cross product of the leading values of each list, within a budget.
+pub fn cross_product(lists: &[&[Value]], budget: usize) -> Vec<Row> {
+    let taken = shares(&lists.iter().map(|list| list.len()).collect::<Vec<_>>(), budget);
+    let row = |mut index: usize| {
+        let pick = |(list, &count): (&&[Value], &usize)| {
+            let value = list[index % count];
+            index /= count;
+            value
+        };
+        lists.iter().zip(&taken).map(pick).collect()
+    };
+    (0..taken.iter().product()).map(row).collect()
+}
+
+/// Every magnitude is about as likely as any other, with a bias towards those that programs use.
+pub fn random_value(ty: Ty, rng: &mut Rng) -> Value {
+    let bits = rng.u64(..);
+    let magnitude = match (ty.is_float(), rng.u8(..4)) {
+        (_, 0) if ty != Ty::Bool => return Value::from_bits(ty, bits),
+        (true, 1) => Value::from_f64(ty, f64::from(rng.u32(..64)) / 4.0),
+        (true, wide) => {
+            let exponent = if wide == 2 { rng.i32(-4..8) } else { rng.i32(-40..70) };
+            Value::from_f64(ty, (1.0 + rng.f64()) * 2f64.powi(exponent))
+        }
+        (false, _) if ty == Ty::Bool => return Value::from_bits(ty, bits & 1),
+        (false, 1) => Value::from_bits(ty, (1u64 << rng.u32(..ty.width())).wrapping_sub(bits & 1)),
+        (false, _) => Value::from_bits(ty, (bits & ty.mask()) >> rng.u32(..ty.width())),
+    };
+    if rng.u8(..3) == 0 { magnitude.negated() } else { magnitude }
+}
+
+/// The case with its inputs: the cross product of the likeliest edges, then a sample of rarer and random values.
+/// The same case always gets the same rows.
+pub fn fill(case: Case) -> Trial {
+    if case.leaves.iter().all(|leaf| leaf.value.is_some()) {
+        return Trial::single(case);
+    }
+    let constants = distinct(case.leaves.iter().filter_map(|leaf| leaf.value));
+    let mut closed = vec![true; case.leaves.len()];
+    let mut lists: Vec<Vec<Value>> = Vec::new();
+    for (index, leaf) in case.leaves.iter().enumerate() {
+        let Some((edges, is_closed)) = leaf.value.is_none().then(|| candidates(&case, index)) else {
+            lists.push(vec![leaf.value_or_zero()]);
+            continue;
+        };
+        // A rewrite around a constant tends to go wrong at that constant.
+        let near = constants.iter().filter(|_| !is_closed).filter_map(|constant| constant.exactly_as(leaf.ty)).flat_map(around);
+        let (first, rest) = edges.split_at(edges.len().min(7));
+        lists.push(distinct(first.iter().copied().chain(near).chain(rest.iter().copied())));
+        closed[index] = is_closed || leaf.ty == Ty::Bool;
+    }
+    let budget = row_budget(&case);
+    let mut rows = cross_product(&lists.iter().map(Vec::as_slice).collect::<Vec<_>>(), budget * 2 / 3);
+    if closed.contains(&false) {
+        let mut rng = Rng::with_seed(rustc_hash::FxBuildHasher.hash_one(case.to_string()));
+        rows.extend((0..budget / 3).map(|_| sampled_row(&lists, &closed, &mut rng)));
+    }
+    Trial { case, rows }
+}
+
+fn sampled_row(lists: &[Vec<Value>], closed: &[bool], rng: &mut Rng) -> Row {
+    let mut row = Row::new();
+    for (list, &is_closed) in lists.iter().zip(closed) {
+        let edge = list[rng.usize(..list.len())];
+        let earlier = row.iter().rev().find(|value| value.ty == edge.ty).copied();
+        row.push(match rng.u8(..8) {
+            _ if is_closed => edge,
+            0..=2 => random_value(edge.ty, rng),
+            3 => earlier.and_then(|value| value.stepped(rng.i128(-1..=1))).unwrap_or(edge),
+            _ => edge,
+        });
+    }
+    row
+}

@@ -1,0 +1,158 @@
+//! The small trees that peephole optimisers rewrite, in classes. Every leaf of a shape is a separate position.
+
+use crate::lang::{Expr, Ty};
+use crate::ops::{Family, Op, Reference, Syntax};
+
+pub struct Class {
+    pub name: &'static str,
+    /// Its share of the time while it lasts. The cheaper and likelier a class, the more it gets.
+    pub weight: usize,
+    pub shapes: Vec<Expr>,
+}
+
+fn hole(ty: Ty) -> Expr {
+    Expr::Leaf(0, ty)
+}
+
+/// `op` on leaves, with `inner` in one position.
+fn nest(op: &'static Op, position: usize, inner: &Expr) -> Expr {
+    Expr::Apply(op, op.params.iter().zip(0..).map(|(&ty, param)| if param == position { inner.clone() } else { hole(ty) }).collect())
+}
+
+fn numbered(shape: &Expr) -> Expr {
+    let mut positions = 0..;
+    shape.rewritten(&mut |node| Some(Expr::Leaf(node.leaf().and_then(|_| positions.next())?, node.ty())))
+}
+
+/// How central an operation is to an optimiser's rules: 0 for operators and what maps to one instruction.
+fn remoteness(op: &Op) -> u8 {
+    match op.family {
+        Family::Simd | Family::Dpx => 3,
+        Family::Directed | Family::Conversion | Family::Exponent | Family::Remainder => 2,
+        Family::IntegerIntrinsic => 1,
+        _ => 0,
+    }
+}
+
+fn touches_floats(shape: &Expr) -> bool {
+    shape.nodes().any(|node| node.ty().is_float())
+}
+
+pub fn classes(ops: &[&'static Op]) -> Vec<Class> {
+    let exact: Vec<_> = ops.iter().copied().filter(|op| op.is_exact() && !op.params.is_empty()).collect();
+    let mut pairs: [Vec<Expr>; 5] = Default::default();
+    for &outer in &exact {
+        for (position, &ty) in outer.params.iter().enumerate() {
+            for &inner in exact.iter().filter(|inner| inner.result == ty) {
+                let shape = nest(outer, position, &Expr::call(inner));
+                let class = match remoteness(outer).max(remoteness(inner)) {
+                    0 if touches_floats(&shape) => 0,
+                    level => usize::from(level) + 1,
+                };
+                pairs[class].push(shape);
+            }
+        }
+    }
+    let [floats, integers, scalar, intrinsics, packed] = pairs;
+    let classes = [
+        ("single operations", 3, exact.iter().map(|&op| Expr::call(op)).collect()),
+        ("float pairs", 8, floats),
+        ("integer pairs", 5, integers),
+        ("compare and select", 4, selections(&exact)),
+        ("min/max triples", 3, extremes(&exact)),
+        ("conversions around an operation", 2, sandwiches(&exact)),
+        ("pairs with an integer intrinsic", 4, scalar),
+        ("pairs with a float intrinsic or routine", 3, intrinsics),
+        ("pairs with a SIMD or DPX intrinsic", 3, packed),
+    ];
+    classes.into_iter().map(|(name, weight, shapes)| Class { name, weight, shapes: shapes.iter().map(numbered).collect() }).collect()
+}
+
+fn matching<'a>(ops: &'a [&'static Op], test: impl Fn(&Op) -> bool + Clone + 'a) -> impl Iterator<Item = &'static Op> + Clone + 'a {
+    ops.iter().copied().filter(move |op| test(op))
+}
+
+/// A leaf, and each change of its sign.
+fn signed_leaves(ops: &[&'static Op], ty: Ty) -> Vec<Expr> {
+    let changes_sign = move |op: &Op| op.params == [ty] && (op.name == "-" || ["fabs", "fabsf", "llabs"].contains(&op.name.as_str()) || (op.name == "abs" && ty == Ty::I32));
+    std::iter::once(hole(ty)).chain(matching(ops, changes_sign).map(Expr::call)).collect()
+}
+
+fn comparisons<'a>(ops: &'a [&'static Op], ty: Ty) -> impl Iterator<Item = &'static Op> + Clone + 'a {
+    matching(ops, move |op| op.family == Family::Comparison && op.params[0] == ty)
+}
+
+fn selections(ops: &[&'static Op]) -> Vec<Expr> {
+    let mut shapes = Vec::new();
+    for select in matching(ops, |op| matches!(op.reference, Reference::Select) && op.result >= Ty::I32) {
+        let ty = select.result;
+        let mut arms = signed_leaves(ops, ty);
+        let signs = arms.len();
+        arms.extend(matching(ops, |op| op.params == [ty, ty] && op.result == ty && (op.family == Family::MinMax || ["+", "-"].contains(&op.name.as_str()))).map(Expr::call));
+        let tests = comparisons(ops, ty).chain(matching(ops, |op| op.family == Family::Classification && op.params == [ty]));
+        for test in tests {
+            let mut add = |condition: Expr, yes: &Expr, no: &Expr| shapes.push(Expr::Apply(select, vec![condition, yes.clone(), no.clone()]));
+            for (index, arm) in arms.iter().enumerate() {
+                if index < signs {
+                    arms[..signs].iter().for_each(|other| add(Expr::call(test), arm, other));
+                } else {
+                    add(Expr::call(test), arm, &arms[0]);
+                    add(Expr::call(test), &arms[0], arm);
+                }
+                if (1..signs).contains(&index) {
+                    add(nest(test, 0, arm), &arms[0], &arms[0]);
+                }
+            }
+        }
+    }
+    shapes
+}
+
+fn extremes(ops: &[&'static Op]) -> Vec<Expr> {
+    let mut shapes = Vec::new();
+    for ty in Ty::ARITHMETIC {
+        // For floats, `min` and `max` only repeat `fmin` and `fmax`.
+        let picks: Vec<_> = matching(ops, |op| op.family == Family::MinMax && op.params == [ty, ty] && op.alias.is_some()).collect();
+        let signs = signed_leaves(ops, ty);
+        for (&first, &second) in picks.iter().flat_map(|first| picks.iter().map(move |second| (first, second))) {
+            let clamp = nest(first, 0, &Expr::call(second));
+            let joins = picks.iter().copied().chain(comparisons(ops, ty)).chain(matching(ops, |op| op.syntax == Syntax::Infix && op.params == [ty, ty] && ["+", "-"].contains(&op.name.as_str())));
+            for join in joins {
+                shapes.extend([Expr::Apply(join, vec![Expr::call(first), Expr::call(second)]), nest(join, 0, &clamp)]);
+            }
+            shapes.extend(matching(ops, |op| op.family == Family::Cast && op.params == [ty]).map(|cast| nest(cast, 0, &clamp)));
+            for sign in signs.iter().filter_map(Expr::op) {
+                shapes.push(nest(first, 0, &nest(sign, 0, &Expr::call(second))));
+            }
+        }
+        for &pick in &picks {
+            for inner in &signs[1..] {
+                shapes.extend(signs[1..].iter().map(|other| Expr::Apply(pick, vec![inner.clone(), other.clone()])));
+                shapes.extend(signs.iter().filter_map(Expr::op).map(|outer| nest(outer, 0, &nest(pick, 0, inner))));
+            }
+        }
+    }
+    shapes
+}
+
+/// An operation on converted values, perhaps converted back: what an optimiser tries to do in the first type.
+fn sandwiches(ops: &[&'static Op]) -> Vec<Expr> {
+    let mut shapes = Vec::new();
+    for cast in matching(ops, |op| op.family == Family::Cast && op.result >= Ty::I32) {
+        let (from, to) = (cast.params[0], cast.result);
+        let back = matching(ops, |op| op.family == Family::Cast && op.params == [to] && op.result == from).next();
+        for op in matching(ops, |op| remoteness(op) == 0 && op.family != Family::Cast && op.params.iter().all(|&ty| ty == to)) {
+            let inner = Expr::Apply(op, vec![Expr::call(cast); op.params.len()]);
+            if let Some(back) = back.filter(|_| op.result == to) {
+                shapes.push(nest(back, 0, &inner));
+                if op.params.len() == 2 {
+                    shapes.push(nest(back, 0, &nest(op, 0, &Expr::call(cast))));
+                }
+            }
+            if op.params.len() > 1 {
+                shapes.push(inner);
+            }
+        }
+    }
+    shapes
+}

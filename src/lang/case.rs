@@ -1,0 +1,154 @@
+//! A case: an expression, with the way in which each of its leaves reaches the compiler.
+
+use super::{Expr, Ty, Value};
+use smallvec::SmallVec;
+
+/// Ordered from the plainest to the most contrived, which is the order that the reducer prefers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Binding {
+    Memory,
+    Literal,
+    Parameter,
+    Constexpr,
+    /// The argument of an inlined function.
+    Inlined,
+    Template,
+    /// Derived from the index of an unrolled loop.
+    Unrolled,
+    /// Loaded from memory, and known from an enclosing `if`.
+    Guarded,
+}
+
+impl Binding {
+    pub const CONSTANT: [Binding; 6] =
+        [Binding::Literal, Binding::Constexpr, Binding::Inlined, Binding::Template, Binding::Unrolled, Binding::Guarded];
+
+    /// The word that asks for it in a declaration.
+    pub fn keyword(self) -> &'static str {
+        match self {
+            Binding::Memory => "memory",
+            Binding::Literal => "literal",
+            Binding::Parameter => "parameter",
+            Binding::Constexpr => "constexpr",
+            Binding::Inlined => "inlined",
+            Binding::Template => "template",
+            Binding::Unrolled => "unrolled",
+            Binding::Guarded => "guarded",
+        }
+    }
+
+    pub fn from_keyword(word: &str) -> Option<Binding> {
+        if word == "const" {
+            return Some(Binding::Constexpr);
+        }
+        [Binding::Memory, Binding::Parameter].into_iter().chain(Binding::CONSTANT).find(|way| way.keyword() == word)
+    }
+
+    /// Whether the compiler can know the value.
+    pub fn is_constant(self) -> bool {
+        !matches!(self, Binding::Memory | Binding::Parameter)
+    }
+
+    pub fn is_loaded(self) -> bool {
+        matches!(self, Binding::Memory | Binding::Guarded)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Leaf {
+    pub ty: Ty,
+    pub binding: Binding,
+    /// `None` for a runtime leaf that ranges over many inputs.
+    pub value: Option<Value>,
+}
+
+impl Leaf {
+    pub fn fixed(value: Value, binding: Binding) -> Leaf {
+        Leaf { ty: value.ty, binding, value: Some(value) }
+    }
+
+    pub fn literal(value: Value) -> Leaf {
+        Leaf::fixed(value, Binding::Literal)
+    }
+
+    pub fn open(ty: Ty, binding: Binding) -> Leaf {
+        Leaf { ty, binding, value: None }
+    }
+
+    pub fn value_or_zero(&self) -> Value {
+        self.value.unwrap_or(Value::zero(self.ty))
+    }
+}
+
+/// A value for each leaf.
+pub type Row = SmallVec<[Value; 4]>;
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Case {
+    pub expr: Expr,
+    pub leaves: Vec<Leaf>,
+}
+
+impl Case {
+    /// Keeps the leaves that `expr` uses, numbered in order of appearance.
+    pub fn new(expr: &Expr, leaves: &[Leaf]) -> Case {
+        let mut used = Vec::new();
+        let expr = expr.rewritten(&mut |node| {
+            let old = node.leaf()?;
+            let new = used.iter().position(|&index| index == old).unwrap_or_else(|| {
+                used.push(old);
+                used.len() - 1
+            });
+            Some(Expr::Leaf(new, node.ty()))
+        });
+        Case { expr, leaves: used.into_iter().map(|index| leaves[index]).collect() }
+    }
+
+    /// The values of a case without open leaves.
+    pub fn row(&self) -> Row {
+        self.leaves.iter().map(Leaf::value_or_zero).collect()
+    }
+
+    /// This case on one input.
+    pub fn at(&self, row: &[Value]) -> Case {
+        let leaves = self.leaves.iter().zip(row).map(|(leaf, &value)| Leaf::fixed(value, leaf.binding)).collect();
+        Case { expr: self.expr.clone(), leaves }
+    }
+
+    pub fn with_leaf(&self, index: usize, leaf: Leaf) -> Case {
+        let mut changed = self.clone();
+        changed.leaves[index] = leaf;
+        changed
+    }
+
+    /// A copy with a new leaf wherever `node` stands.
+    pub fn with_node_as_leaf(&self, node: &Expr, leaf: Leaf) -> Case {
+        let leaves = [self.leaves.as_slice(), &[leaf]].concat();
+        Case::new(&self.expr.replaced(node, &Expr::Leaf(self.leaves.len(), leaf.ty)), &leaves)
+    }
+
+    /// Whether the compiler can know the value of `node`, a subtree of this case.
+    pub fn is_constant(&self, node: &Expr) -> bool {
+        match node {
+            Expr::Leaf(index, _) => self.leaves[*index].binding.is_constant(),
+            Expr::Apply(_, args) => args.iter().all(|arg| self.is_constant(arg)),
+        }
+    }
+
+    pub fn uses(&self, binding: Binding) -> bool {
+        self.leaves.iter().any(|leaf| leaf.binding == binding)
+    }
+}
+
+/// A case with the inputs to run it on.
+#[derive(Clone, Debug)]
+pub struct Trial {
+    pub case: Case,
+    pub rows: Vec<Row>,
+}
+
+impl Trial {
+    pub fn single(case: Case) -> Trial {
+        Trial { rows: vec![case.row()], case }
+    }
+}

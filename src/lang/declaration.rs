@@ -1,0 +1,79 @@
+//! Declarations of variables: `[binding] type name [= value]`.
+
+use super::diagnostic::Diagnostic;
+use super::lexer::is_name_char;
+use super::literal::named_constant;
+use super::{Binding, Leaf, Ty, parse_value};
+use crate::error::Result;
+
+#[derive(Clone, Debug)]
+pub struct Declaration {
+    pub name: String,
+    pub leaf: Leaf,
+}
+
+/// Each text may hold several, as in `float x = 1, y = 2; int n`.
+pub fn parse_declarations(texts: &[impl AsRef<str>]) -> Result<Vec<Declaration>> {
+    let mut declared = Vec::new();
+    for text in texts.iter().map(AsRef::as_ref) {
+        for statement in text.split(';').filter(|statement| !statement.trim().is_empty()) {
+            let mut previous = None;
+            for part in statement.split(',') {
+                let declaration = declarator(text, part, previous, &declared).map_err(|error| error.in_text(text))?;
+                previous = Some(declaration.leaf);
+                declared.push(declaration);
+            }
+        }
+    }
+    Ok(declared)
+}
+
+/// Reads `part`, a slice of `text`. After a comma, `previous` lends its type and binding.
+fn declarator(
+    text: &str,
+    part: &str,
+    previous: Option<Leaf>,
+    declared: &[Declaration],
+) -> std::result::Result<Declaration, Diagnostic> {
+    let fault = |piece: &str, message: String, advice: &str| {
+        let start = piece.as_ptr() as usize - text.as_ptr() as usize;
+        Diagnostic::new(start..start + piece.len(), message, advice)
+    };
+    let form = "write a type, a name and a value, as in `double x = -0.0`";
+    let (head, value) = part.split_once('=').map_or((part, None), |(head, value)| (head, Some(value)));
+    let mut words: Vec<&str> = head.split_whitespace().collect();
+    let name = words.pop().ok_or_else(|| fault(part, "a declaration has no name".into(), form))?;
+    let reserved = Ty::is_word(name) || named_constant(name).is_some();
+    if reserved || !name.chars().all(is_name_char) || name.starts_with(|c: char| c.is_ascii_digit()) {
+        return Err(fault(name, format!("`{name}` cannot name a variable"), form));
+    }
+    if declared.iter().any(|earlier| earlier.name == name) {
+        return Err(fault(name, format!("`{name}` is declared twice"), "give each variable its own name"));
+    }
+    let binding = words.first().and_then(|word| Binding::from_keyword(word));
+    let type_words = &words[usize::from(binding.is_some())..];
+    let mut leaf = match (Ty::from_words(type_words), previous) {
+        (Some(ty), _) => Leaf::open(ty, binding.unwrap_or(Binding::Memory)),
+        (None, Some(previous)) if words.is_empty() => Leaf::open(previous.ty, previous.binding),
+        _ if type_words.is_empty() => return Err(fault(name, format!("`{name}` has no type"), form)),
+        _ => {
+            let advice = "use float, double, bool or an integer type";
+            return Err(fault(head.trim(), format!("unknown type `{}`", type_words.join(" ")), advice));
+        }
+    };
+    if let Some(value) = value {
+        let advice = "give a number, nan, inf or a bit pattern that the type holds";
+        leaf.value = Some(parse_value(value, leaf.ty).map_err(|cause| fault(value.trim(), cause, advice))?);
+    }
+    Ok(Declaration { name: name.into(), leaf })
+}
+
+impl std::fmt::Display for Declaration {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        if self.leaf.binding != Binding::Memory {
+            write!(f, "{} ", self.leaf.binding.keyword())?;
+        }
+        write!(f, "{} {}", self.leaf.ty, self.name)?;
+        self.leaf.value.map_or(Ok(()), |value| write!(f, " = {}", value.exact_text()))
+    }
+}

@@ -1,0 +1,155 @@
+//! C++ literals and named constants: read with one correct rounding, and written bit for bit.
+
+use super::{Ty, Value};
+use rug::Float;
+use std::f64::consts;
+
+/// Reads a number token as C++ types it.
+pub fn read_number(token: &str) -> Result<Value, String> {
+    let text = token.replace('\'', "").to_ascii_lowercase();
+    if !is_float_syntax(&text) {
+        return read_integer(&text);
+    }
+    if text.ends_with('l') {
+        return Err("device code has no long double".into());
+    }
+    match text.strip_suffix('f') {
+        Some(digits) => read_float(digits, Ty::F32),
+        None => read_float(&text, Ty::F64),
+    }
+}
+
+pub fn is_float_syntax(lowercase: &str) -> bool {
+    lowercase.contains(if lowercase.starts_with("0x") { ['.', 'p'] } else { ['.', 'e'] })
+}
+
+/// Rounds unsigned decimal or hexadecimal digits, without a suffix, to the nearest value of a float type.
+pub fn read_float(digits: &str, ty: Ty) -> Result<Value, String> {
+    let malformed = || format!("`{digits}` is not a number");
+    let (value, significand) = if let Some(hex) = digits.strip_prefix("0x") {
+        let (significand, exponent) = hex.split_once('p').ok_or("a hexadecimal float needs an exponent, as in 0x1.8p0")?;
+        if !significand.chars().all(|c| c == '.' || c.is_ascii_hexdigit()) || significand.len() > 10_000 {
+            return Err(malformed());
+        }
+        let parsed = Float::parse_radix(significand, 16).map_err(|_| malformed())?;
+        let exponent = exponent.parse::<i32>().map_err(|_| malformed())?;
+        let exact = Float::with_val(4 * significand.len() as u32, parsed) << exponent;
+        (Value::from_f64(ty, if ty == Ty::F32 { exact.to_f32().into() } else { exact.to_f64() }), significand)
+    } else if digits.starts_with(|c: char| c.is_ascii_digit() || c == '.') {
+        let rounded = if ty == Ty::F32 { digits.parse::<f32>().map(f64::from) } else { digits.parse() };
+        (Value::from_f64(ty, rounded.map_err(|_| malformed())?), digits.split('e').next().unwrap_or(digits))
+    } else {
+        return Err(malformed());
+    };
+    let vanished = value.is_zero() && significand.contains(|c| c != '0' && c != '.');
+    if vanished || !value.is_finite() {
+        return Err(format!("{digits} does not fit in {ty}: it would become {value}"));
+    }
+    Ok(value)
+}
+
+fn read_integer(text: &str) -> Result<Value, String> {
+    let digits = text.trim_end_matches(['u', 'l']);
+    let (radix, body) = match digits.as_bytes() {
+        [b'0', b'x', ..] => (16, &digits[2..]),
+        [b'0', b'b', ..] => (2, &digits[2..]),
+        [b'0', _, ..] => (8, &digits[1..]),
+        _ => (10, digits),
+    };
+    let types: &[Ty] = match (&text[digits.len()..], radix) {
+        ("", 10) => &[Ty::I32, Ty::I64],
+        ("", _) => &Ty::WIDE_INTEGERS,
+        ("u", _) => &[Ty::U32, Ty::U64],
+        ("l" | "ll", 10) => &[Ty::I64],
+        ("l" | "ll", _) => &[Ty::I64, Ty::U64],
+        ("ul" | "lu" | "ull" | "llu", _) => &[Ty::U64],
+        (suffix, _) => return Err(format!("`{suffix}` is not an integer suffix")),
+    };
+    if body.is_empty() || !body.chars().all(|c| c.is_digit(radix)) {
+        return Err(format!("`{text}` is not a number"));
+    }
+    let number = i128::from_str_radix(body, radix).unwrap_or(i128::MAX);
+    let ty = types.iter().find(|ty| ty.holds(number));
+    ty.map(|&ty| Value::from_rank(ty, number)).ok_or_else(|| format!("{digits} does not fit in {}", types[types.len() - 1]))
+}
+
+pub fn named_constant(name: &str) -> Option<Value> {
+    let float = |x: f32| Value::from_f64(Ty::F32, x.into());
+    let double = |x| Value::from_f64(Ty::F64, x);
+    let least = |ty: Ty| Value::from_rank(ty, ty.ranks().0);
+    let greatest = |ty: Ty| Value::from_rank(ty, ty.ranks().1);
+    Some(match name {
+        "false" => least(Ty::Bool),
+        "true" => greatest(Ty::Bool),
+        "INFINITY" | "HUGE_VALF" | "CUDART_INF_F" => greatest(Ty::F32),
+        "HUGE_VAL" | "CUDART_INF" => greatest(Ty::F64),
+        "NAN" => Value::quiet_nan(Ty::F32),
+        "INT_MIN" => least(Ty::I32),
+        "INT_MAX" => greatest(Ty::I32),
+        "UINT_MAX" => greatest(Ty::U32),
+        "LONG_MIN" | "LLONG_MIN" => least(Ty::I64),
+        "LONG_MAX" | "LLONG_MAX" => greatest(Ty::I64),
+        "ULONG_MAX" | "ULLONG_MAX" => greatest(Ty::U64),
+        "FLT_MAX" => float(f32::MAX),
+        "FLT_MIN" => float(f32::MIN_POSITIVE),
+        "FLT_TRUE_MIN" => Value::from_bits(Ty::F32, 1),
+        "FLT_EPSILON" => float(f32::EPSILON),
+        "DBL_MAX" => double(f64::MAX),
+        "DBL_MIN" => double(f64::MIN_POSITIVE),
+        "DBL_TRUE_MIN" => Value::from_bits(Ty::F64, 1),
+        "DBL_EPSILON" => double(f64::EPSILON),
+        "M_PI" => double(consts::PI),
+        "M_PI_2" => double(consts::FRAC_PI_2),
+        "M_PI_4" => double(consts::FRAC_PI_4),
+        "M_E" => double(consts::E),
+        "M_LN2" => double(consts::LN_2),
+        "M_LN10" => double(consts::LN_10),
+        "M_SQRT2" => double(consts::SQRT_2),
+        _ => return None,
+    })
+}
+
+impl Value {
+    /// A CUDA C++ expression of exactly this type and these bits.
+    pub fn literal(self) -> String {
+        let sign = if self.is_negative() { "-" } else { "" };
+        match self.ty {
+            // nvcc quiets the signalling NaNs of `__builtin_nansf`, so NaNs go through a bit cast.
+            Ty::F32 if self.is_nan() => format!("__uint_as_float({}u)", self.hex()),
+            Ty::F64 if self.is_nan() => {
+                format!("__longlong_as_double({})", Value::from_bits(Ty::I64, self.bits).literal())
+            }
+            Ty::F32 if !self.is_finite() => format!("{sign}INFINITY"),
+            Ty::F64 if !self.is_finite() => format!("{sign}HUGE_VAL"),
+            Ty::F32 => format!("{sign}{}f", exact_digits(self.to_f64().abs())),
+            Ty::F64 => format!("{sign}{}", exact_digits(self.to_f64().abs())),
+            Ty::Bool => (self.bits != 0).to_string(),
+            Ty::I32 if self.bits == self.ty.sign_bit() => "INT_MIN".into(),
+            Ty::I64 if self.bits == self.ty.sign_bit() => "LLONG_MIN".into(),
+            Ty::I32 => self.integer_digits(),
+            Ty::U32 => self.integer_digits() + "u",
+            Ty::I64 => self.integer_digits() + "LL",
+            Ty::U64 => self.integer_digits() + "ULL",
+            Ty::I8 | Ty::U8 | Ty::I16 | Ty::U16 => format!("({}){self}", self.ty),
+        }
+    }
+
+    fn integer_digits(self) -> String {
+        match self.rank() {
+            ..=-100_000 => format!("-{:#x}", -self.rank()),
+            100_000.. => format!("{:#x}", self.rank()),
+            small => small.to_string(),
+        }
+    }
+}
+
+/// Decimal where a few digits are exact, since nvcc may round any other decimal either way.
+pub fn exact_digits(magnitude: f64) -> String {
+    if magnitude < 1024.0 && (magnitude * 4.0).fract() == 0.0 {
+        return format!("{magnitude:?}");
+    }
+    let (normal, shift) = if magnitude.is_normal() { (magnitude, 0) } else { (magnitude * 2f64.powi(64), 64) };
+    let exponent = (normal.to_bits() >> 52) as i32 - 1023 - shift;
+    let fraction = format!(".{:013x}", normal.to_bits() & ((1 << 52) - 1));
+    format!("0x1{}p{exponent:+}", fraction.trim_end_matches('0').trim_end_matches('.'))
+}

@@ -1,0 +1,27 @@
+//! The expression language: types, values, typed trees, and their text in both directions.
+
+mod case;
+pub mod case_file;
+mod declaration;
+mod diagnostic;
+mod expr;
+mod lexer;
+mod literal;
+mod parser;
+mod print;
+mod ty;
+mod typing;
+mod value;
+mod value_text;
+
+pub use case::{Binding, Case, Leaf, Row, Trial};
+pub use declaration::{Declaration, parse_declarations};
+pub use expr::Expr;
+pub use parser::{Parsed, parse};
+pub use print::leaf_name;
+pub use ty::Ty;
+pub use value::Value;
+pub use value_text::parse_value;
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,63 @@
+//! C++'s promotions, conversions and overloads: picks the row that an operator or a call means.
+
+use super::Ty;
+use crate::ops::{self, Op, Syntax};
+
+/// A message and what to do about it.
+pub type Refusal = (String, String);
+
+pub fn operator(symbol: &str, operands: &[Ty]) -> Result<&'static Op, Refusal> {
+    let ty = match (symbol, operands) {
+        ("!" | "&&" | "||", _) => Ty::Bool,
+        ("<<" | ">>", [left, right]) if !right.is_float() => left.promoted(),
+        ("?:", [_, yes, no]) if yes == no => *yes,
+        ("?:", [_, yes, no]) => yes.common(*no),
+        _ => operands.iter().fold(Ty::I32, |common, ty| common.common(*ty)),
+    };
+    let is_shift = matches!(symbol, "<<" | ">>");
+    let fits = |op: &&Op| match op.params.as_slice() {
+        params if params.len() != operands.len() => false,
+        [left, count] if is_shift => *left == ty && (*count == Ty::I64) == (operands[1].bytes() == 8),
+        params => params.last() == Some(&ty),
+    };
+    ops::spelled(symbol).find(fits).ok_or_else(|| {
+        let advice = if symbol == "%" { "use fmod or remainder" } else { "cast the operand to an integer type" };
+        (format!("`{symbol}` takes integers, not {ty}"), advice.into())
+    })
+}
+
+/// The rows that `name` can call, whatever the arguments.
+pub fn overloads(name: &str) -> Result<Vec<&'static Op>, Refusal> {
+    let found: Vec<_> = ops::all().iter().filter(|op| op.answers_to(name)).collect();
+    if !found.is_empty() {
+        return Ok(found);
+    }
+    let outputs: Vec<_> = ops::all().iter().filter(|op| op.function() == name).map(|op| op.name.as_str()).collect();
+    if !outputs.is_empty() {
+        return Err((format!("`{name}` works through pointers"), format!("use {}", outputs.join(" or "))));
+    }
+    let calls = ops::all().iter().filter(|op| op.syntax == Syntax::Call);
+    let nearest = calls.map(|op| (strsim::damerau_levenshtein(name, &op.name), &op.name)).min();
+    let guess = nearest.filter(|(edits, _)| *edits <= 2).map(|(_, name)| format!("did you mean `{name}`? "));
+    Err((format!("unknown function `{name}`"), guess.unwrap_or_default() + "`cufold ops` lists them all"))
+}
+
+pub fn call(name: &str, overloads: &[&'static Op], args: &[Ty]) -> Result<&'static Op, Refusal> {
+    let viable: Vec<_> = overloads.iter().copied().filter(|op| op.params.len() == args.len()).collect();
+    let Some(&first) = viable.first() else {
+        let (wanted, signature) = (overloads[0].params.len(), overloads[0].signature());
+        let plural = if wanted == 1 { "" } else { "s" };
+        return Err((format!("`{name}` takes {wanted} argument{plural}, not {}", args.len()), format!("it is {signature}")));
+    };
+    if let Some(exact) = viable.iter().find(|op| op.params == args) {
+        return Ok(exact);
+    }
+    let deciding: Vec<_> = (0..args.len()).filter(|&i| viable.iter().any(|op| op.params[i] != first.params[i])).collect();
+    // As in <cmath>, an integer counts as a double unless there is an overload for integers.
+    let takes_integers = viable.iter().any(|op| op.params.iter().all(|ty| !ty.is_float()));
+    let counted = |ty: Ty| if ty.is_float() || takes_integers { ty } else { Ty::F64 };
+    let common = deciding.iter().fold(Ty::I32, |common, &i| common.common(counted(args[i])));
+    viable.into_iter().find(|op| deciding.iter().all(|&i| op.params[i] == common)).ok_or_else(|| {
+        (format!("`{name}` has no overload for {common}"), format!("cast the arguments to fit {}", first.signature()))
+    })
+}

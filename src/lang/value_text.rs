@@ -1,0 +1,95 @@
+//! Values as users give them in `--let`, `--observed` and tables.
+
+use super::literal::{exact_digits, is_float_syntax, named_constant, read_float, read_number};
+use super::{Ty, Value};
+
+pub fn parse_value(text: &str, ty: Ty) -> Result<Value, String> {
+    let text = text.trim();
+    if text.is_empty() {
+        return Err(format!("a value of type {ty} is missing"));
+    }
+    if let Some(value) = bit_pattern(text, ty) {
+        return Ok(value);
+    }
+    // Word processors and web pages turn the hyphen into a minus sign.
+    let (negative, magnitude) = match text.strip_prefix(['-', '\u{2212}']) {
+        Some(rest) => (true, rest.trim_start()),
+        None => (false, text.strip_prefix('+').unwrap_or(text)),
+    };
+    if !ty.is_float() {
+        return integer(negative, magnitude, ty)?.ok_or_else(|| {
+            let (least, greatest) = ty.ranks();
+            format!("{text} does not fit in {ty}, which holds the integers from {least} to {greatest}")
+        });
+    }
+    match float(magnitude, ty) {
+        Ok(value) => Ok(if negative { value.negated() } else { value }),
+        Err(cause) if has_pattern_digits(text, ty) => Err(format!("{cause}; for the bit pattern, write 0x{text}")),
+        Err(cause) => Err(cause),
+    }
+}
+
+fn has_pattern_digits(text: &str, ty: Ty) -> bool {
+    ty != Ty::Bool && text.len() == 2 * ty.bytes() && text.chars().all(|c| c.is_ascii_hexdigit())
+}
+
+fn bit_pattern(text: &str, ty: Ty) -> Option<Value> {
+    let digits = text.strip_prefix("0x").or(text.strip_prefix("0X")).or(text.parse::<f64>().is_err().then_some(text))?;
+    let bits = u64::from_str_radix(digits, 16).ok().filter(|_| has_pattern_digits(digits, ty))?;
+    Some(Value::from_bits(ty, bits))
+}
+
+fn float(magnitude: &str, ty: Ty) -> Result<Value, String> {
+    let lower = magnitude.replace('\'', "").to_ascii_lowercase();
+    let given = match lower.as_str() {
+        "nan" | "qnan" | "nan(ind)" => return Ok(Value::quiet_nan(ty)),
+        "snan" | "nan(snan)" => return Ok(Value::from_bits(ty, ty.ranks().1 as u64 | 1 << (ty.precision() - 3))),
+        "inf" | "infinity" | "\u{221e}" => return Ok(Value::from_f64(ty, f64::INFINITY)),
+        hex if hex.starts_with("0x") && !is_float_syntax(hex) => {
+            let digits = 2 * ty.bytes();
+            return Err(format!(
+                "`{magnitude}` is no {ty}: a bit pattern has {digits} hex digits and no sign, a hexadecimal float has a `p`"
+            ));
+        }
+        _ => match named_constant(magnitude) {
+            Some(constant) => constant,
+            None if lower.ends_with(['u', 'l']) => read_number(&lower)?,
+            None => match lower.strip_suffix('f') {
+                Some(digits) => read_float(digits, Ty::F32)?,
+                None => read_float(&lower, ty)?,
+            },
+        },
+    };
+    let value = Value::from_f64(ty, given.to_f64());
+    let fits = value.is_finite() == given.is_finite() && value.is_zero() == given.is_zero();
+    fits.then_some(value).ok_or_else(|| format!("{magnitude} does not fit in {ty}"))
+}
+
+/// `Ok(None)` for a number that `ty` cannot hold.
+fn integer(negative: bool, magnitude: &str, ty: Ty) -> Result<Option<Value>, String> {
+    let lower = magnitude.to_ascii_lowercase();
+    let number = if lower.len() > 1 && lower.starts_with('0') && lower.chars().all(|c| c.is_ascii_digit()) {
+        return Err(format!("`{magnitude}` could be octal, decimal or a bit pattern; drop the leading zero or add 0x"));
+    } else if let Ok(decimal) = lower.parse::<u128>() {
+        i128::try_from(decimal).ok()
+    } else {
+        let given = named_constant(magnitude).or(named_constant(&lower)).map_or_else(|| read_number(&lower), Ok)?;
+        // Beyond 2^53 a number written as a float may already have lost digits.
+        let whole = given.exactly_as(Ty::I64).filter(|whole| whole.rank() < 1 << given.ty.precision());
+        if given.ty.is_float() { whole.map(Value::rank) } else { Some(given.rank()) }
+    };
+    Ok(number.map(|n| if negative { -n } else { n }).filter(|&n| ty.holds(n)).map(|n| Value::from_rank(ty, n)))
+}
+
+impl Value {
+    /// Text that [`parse_value`] reads back bit for bit.
+    pub fn exact_text(self) -> String {
+        if self.is_nan() {
+            self.hex()
+        } else if self.ty.is_float() && self.is_finite() {
+            format!("{}{}", if self.is_negative() { "-" } else { "" }, exact_digits(self.to_f64().abs()))
+        } else {
+            self.to_string()
+        }
+    }
+}

@@ -1,0 +1,325 @@
+//! What one row of the table holds.
+
+use super::Special;
+use crate::lang::Ty;
+use rug::Float;
+use rug::float::Round;
+use std::cmp::Ordering;
+
+pub const GUIDE: &str = "CUDA Programming Guide 13.1, 5.5.7 (standard functions)";
+pub const GUIDE_OPERATORS: &str = "CUDA Programming Guide 13.1, 5.5.6 (operators follow IEEE 754)";
+pub const GUIDE_INTRINSICS: &str = "CUDA Programming Guide 13.1, 5.5.9 (intrinsics)";
+pub const MATH_HEADER: &str = "crt/math_functions.h of CUDA 13.0";
+pub const DEVICE_HEADER: &str = "crt/device_functions.h of CUDA 13.0";
+pub const CPP: &str = "ISO C++17, clauses 7 and 8 (conversions and expressions)";
+
+pub struct Op {
+    /// The row's place in the table. It changes between releases, so it is never stored.
+    pub id: usize,
+    pub name: String,
+    /// The overloaded name that also reaches this row, as `sin` reaches `sinf`.
+    pub alias: Option<&'static str>,
+    pub syntax: Syntax,
+    pub params: Vec<Ty>,
+    pub result: Ty,
+    pub family: Family,
+    /// What the operation does, whatever its spelling and type. Findings are grouped by it.
+    pub concept: &'static str,
+    pub role: Role,
+    pub reference: Reference,
+    pub round: Round,
+    pub bound: Bound,
+    /// Where the bound, or the exact meaning, is documented.
+    pub source: &'static str,
+    pub specials: Vec<Special>,
+    pub domains: Vec<Domain>,
+    /// Whether the result is monotone in each argument, while no argument changes its sign.
+    pub monotone: bool,
+    /// The intrinsic that `--use_fast_math` substitutes.
+    pub fast: Option<String>,
+    pub wrapper: Option<Wrapper>,
+    /// The first toolkit, as major and minor, that has it.
+    pub since: (u32, u32),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Syntax {
+    Call,
+    Prefix,
+    Infix,
+    Conditional,
+    Cast,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Family {
+    Arithmetic,
+    Integer,
+    Comparison,
+    Logic,
+    Cast,
+    MinMax,
+    Sign,
+    Rounding,
+    Classification,
+    BitCast,
+    Exponent,
+    Remainder,
+    Directed,
+    Conversion,
+    IntegerIntrinsic,
+    Simd,
+    Dpx,
+    Elementary,
+    Special,
+    Fast,
+}
+
+impl Family {
+    pub fn name(self) -> &'static str {
+        match self {
+            Family::Arithmetic => "arithmetic",
+            Family::Integer => "integer",
+            Family::Comparison => "comparison",
+            Family::Logic => "logic",
+            Family::Cast => "cast",
+            Family::MinMax => "min-max",
+            Family::Sign => "sign",
+            Family::Rounding => "rounding",
+            Family::Classification => "classification",
+            Family::BitCast => "bit-cast",
+            Family::Exponent => "exponent",
+            Family::Remainder => "remainders",
+            Family::Directed => "directed",
+            Family::Conversion => "conversion",
+            Family::IntegerIntrinsic => "integer-intrinsic",
+            Family::Simd => "simd",
+            Family::Dpx => "dpx",
+            Family::Elementary => "elementary",
+            Family::Special => "special",
+            Family::Fast => "fast",
+        }
+    }
+
+    /// Whether its members are routines of many instructions, which cost compile time and obey the precision flags.
+    pub fn is_routine(self) -> bool {
+        matches!(self, Family::Exponent | Family::Remainder | Family::Elementary | Family::Special)
+    }
+}
+
+/// The part that an operation plays in the compiler's documented liberties, and in the rules for NaN signs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    Plain,
+    Add,
+    Subtract,
+    Multiply,
+    Divide,
+    Negate,
+    SquareRoot,
+    Fma,
+    /// A function that is defined by a subtraction from its argument, which a product may fuse with.
+    Difference,
+    CopySign,
+    SignBit,
+}
+
+/// Rounds the true result for exact arguments into the second parameter, and says in which direction it did.
+pub type RealFn = fn(&[Float], &mut Float, Round) -> Ordering;
+/// `None` is undefined behaviour. The result is wrapped into the row's type.
+pub type IntegerFn = Box<dyn Fn(&[i128]) -> Option<i128> + Send + Sync>;
+
+pub enum Reference {
+    Real(RealFn),
+    Integer(IntegerFn),
+    Bits(fn(&[u64]) -> u64),
+    /// The neighbour of the first argument in the direction of the second.
+    NextAfter,
+    Select,
+    /// `&&` or `||`: a first operand of this value is the result, and the second is not evaluated.
+    ShortCircuit(bool),
+}
+
+/// How far from the reference a result may be, at one input.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Tolerance {
+    Ulp(f64),
+    Absolute(f64),
+    Relative(f64),
+    /// The wider of an absolute and an ulp bound, where the documents give both.
+    AbsoluteOrUlp(f64, f64),
+    /// No bound, but the finite-value rule holds.
+    Finite,
+    Unknown,
+}
+
+#[derive(Clone, Copy)]
+pub enum Bound {
+    Exact,
+    Ulp(u32),
+    /// A description, and the tolerance for given arguments.
+    Varying(&'static str, fn(&[f64]) -> Tolerance),
+}
+
+impl Bound {
+    pub fn at(self, args: &[f64]) -> Tolerance {
+        match self {
+            Bound::Exact => Tolerance::Ulp(0.0),
+            Bound::Ulp(ulps) => Tolerance::Ulp(ulps.into()),
+            Bound::Varying(_, tolerance) => tolerance(args),
+        }
+    }
+
+    pub fn text(self) -> String {
+        match self {
+            Bound::Exact => "exact".into(),
+            Bound::Ulp(ulps) => format!("{ulps} ulp"),
+            Bound::Varying(text, _) => text.into(),
+        }
+    }
+}
+
+/// What is worth trying for one parameter, beyond the edges of its type.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Domain {
+    Any,
+    /// Poles, zeros and the ends of the domain.
+    Near(&'static [f64]),
+    /// Nothing else is generated, since it would take too long to run.
+    Only(&'static [f64]),
+    /// A word of packed bytes or halfwords.
+    Lanes,
+}
+
+/// A device function that turns one output of a function with pointer parameters into a value.
+pub struct Wrapper {
+    pub function: String,
+    /// Statements over the parameters `a`, `b` and `c`.
+    pub body: String,
+}
+
+impl Op {
+    /// An exact function; the methods below change what differs.
+    pub(super) fn new(name: impl Into<String>, params: &[Ty], result: Ty, reference: Reference) -> Op {
+        Op {
+            id: 0,
+            name: name.into(),
+            alias: None,
+            syntax: Syntax::Call,
+            params: params.to_vec(),
+            result,
+            family: Family::Arithmetic,
+            concept: "",
+            role: Role::Plain,
+            reference,
+            round: Round::Nearest,
+            bound: Bound::Exact,
+            source: GUIDE,
+            specials: Vec::new(),
+            domains: vec![Domain::Any; params.len()],
+            monotone: false,
+            fast: None,
+            wrapper: None,
+            since: (0, 0),
+        }
+    }
+
+    /// A standard function, which has the suffix `f` and an overload for float.
+    pub(super) fn standard(stem: &'static str, ty: Ty, params: &[Ty], result: Ty, reference: RealFn) -> Op {
+        let name = if ty == Ty::F32 { format!("{stem}f") } else { stem.into() };
+        Op { alias: Some(stem), concept: stem, ..Op::new(name, params, result, Reference::Real(reference)) }
+    }
+
+    pub(super) fn kind(self, family: Family, concept: &'static str) -> Op {
+        Op { family, concept, ..self }
+    }
+
+    pub(super) fn family(self, family: Family) -> Op {
+        Op { family, ..self }
+    }
+
+    pub(super) fn role(self, role: Role) -> Op {
+        Op { role, ..self }
+    }
+
+    pub(super) fn source(self, source: &'static str) -> Op {
+        Op { source, ..self }
+    }
+
+    pub(super) fn monotone(self) -> Op {
+        Op { monotone: true, ..self }
+    }
+
+    pub(super) fn special(mut self, specials: &[Special]) -> Op {
+        self.specials.extend_from_slice(specials);
+        self
+    }
+
+    pub(super) fn domain(mut self, param: usize, domain: Domain) -> Op {
+        self.domains[param] = domain;
+        self
+    }
+
+    /// Points of interest for the last parameter.
+    pub(super) fn near(self, points: &'static [f64]) -> Op {
+        let last = self.params.len() - 1;
+        self.domain(last, Domain::Near(points))
+    }
+
+    pub(super) fn wrapping(self, function: &str, body: String) -> Op {
+        Op { wrapper: Some(Wrapper { function: function.into(), body }), ..self }
+    }
+
+    /// Makes this row one further output of the function that it is named after.
+    pub(super) fn output(self, suffix: &str, alias: &'static str, body: String) -> Op {
+        let function = self.name.clone();
+        Op { name: format!("{function}_{suffix}"), alias: Some(alias), ..self }.wrapping(&function, body)
+    }
+
+    /// The CUDA function behind the row.
+    pub fn function(&self) -> &str {
+        self.wrapper.as_ref().map_or(&self.name, |wrapper| &wrapper.function)
+    }
+
+    pub fn answers_to(&self, name: &str) -> bool {
+        self.syntax == Syntax::Call && (self.name == name || self.alias == Some(name))
+    }
+
+    pub fn is_exact(&self) -> bool {
+        matches!(self.bound, Bound::Exact)
+    }
+
+    pub fn signature(&self) -> String {
+        let params: Vec<_> = self.params.iter().map(|ty| ty.name()).collect();
+        match self.syntax {
+            Syntax::Call => format!("{} {}({})", self.result, self.name, params.join(", ")),
+            Syntax::Cast => format!("{} {}", self.name, params[0]),
+            _ => format!("{} operator{}({})", self.result, self.name, params.join(", ")),
+        }
+    }
+
+    /// The header that lists the special cases.
+    pub fn header(&self) -> &'static str {
+        if self.name.starts_with("__") { DEVICE_HEADER } else { MATH_HEADER }
+    }
+}
+
+impl PartialEq for Op {
+    fn eq(&self, other: &Op) -> bool {
+        self.id == other.id
+    }
+}
+
+impl Eq for Op {}
+
+impl std::hash::Hash for Op {
+    fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
+        self.id.hash(state);
+    }
+}
+
+impl std::fmt::Debug for Op {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.write_str(&self.signature())
+    }
+}

@@ -1,0 +1,91 @@
+//! Compares results that are each allowed, and says why they may differ.
+
+use super::operation::as_f64;
+use super::{Liberty, Subject};
+use crate::lang::{Expr, Row, Ty, Value};
+use crate::ops::{Role, Tolerance};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Agreement {
+    Same,
+    Legal(&'static str),
+    /// No rule is broken, yet a program could not rely on the result.
+    Divergent(&'static str),
+}
+
+impl Liberty {
+    pub fn explanation(self) -> Option<&'static str> {
+        match self {
+            Liberty::AsWritten | Liberty::Unmeasured => None,
+            Liberty::Contraction => Some("a product may be fused with an addition (-fmad), or 1/sqrtf become rsqrtf"),
+            Liberty::Reassociation => Some("sums and products may be reassociated"),
+            Liberty::HigherPrecision => Some("constants may be evaluated in higher precision"),
+        }
+    }
+}
+
+const MAGNIFIED: &str = "an inner operation erred within its bound, and the outer ones carry or magnify that legal error";
+
+impl Subject<'_> {
+    /// `results` are what the variants and builds of this subject gave, each with the liberty that allows it.
+    pub fn agreement(self, results: &[(Value, Liberty)]) -> Agreement {
+        let Some(&(first, _)) = results.first() else { return Agreement::Same };
+        if results.iter().all(|(value, _)| *value == first) {
+            return Agreement::Same;
+        } else if results.iter().all(|(value, _)| value.is_nan()) {
+            return Agreement::Legal("the sign and payload of a NaN are not specified");
+        }
+        let liberty = results.iter().map(|(_, liberty)| *liberty).max().unwrap_or(Liberty::AsWritten);
+        match liberty.explanation() {
+            Some(reason) if liberty == Liberty::Contraction => return Agreement::Legal(reason),
+            Some(reason) => return Agreement::Divergent(reason),
+            None => {}
+        }
+        let spread = results.iter().flat_map(|(a, _)| results.iter().map(|(b, _)| a.distance(*b))).max().unwrap_or(0);
+        if !self.is_approximate() {
+            Agreement::Divergent(self.room_in_exact_result())
+        } else if self.ulp_bound().is_some_and(|ulps| spread as f64 > ulps) && !self.flags.fast_math {
+            Agreement::Divergent("each result is allowed, but they differ from each other by more than the bound")
+        } else {
+            Agreement::Legal(self.room_in_approximate_result())
+        }
+    }
+
+    /// Why an allowed result may differ from the correctly rounded one.
+    pub fn excuse(self, observed: Value, liberty: Liberty) -> Option<&'static str> {
+        let nominal = self.nominal()?;
+        if observed == nominal || (observed.is_nan() && nominal.is_nan()) {
+            return None;
+        }
+        let room = if self.is_approximate() { self.room_in_approximate_result() } else { self.room_in_exact_result() };
+        liberty.explanation().or(Some(room))
+    }
+
+    fn room_in_exact_result(self) -> &'static str {
+        let flushes = |node: &Expr| super::nominal(node, self.row).is_some_and(|x| x.ty == Ty::F32 && x.is_subnormal());
+        if self.flags.ftz && self.case.expr.nodes().any(flushes) {
+            "the GPU flushes subnormals under -ftz, and a fold need not"
+        } else {
+            "the documents leave the sign of a zero open here"
+        }
+    }
+
+    fn room_in_approximate_result(self) -> &'static str {
+        if self.case.expr.only_op().is_some() { "the error is within the documented bound" } else { MAGNIFIED }
+    }
+
+    fn is_approximate(self) -> bool {
+        let loosened = |role| match role {
+            Role::Divide => !self.flags.precise_division,
+            Role::SquareRoot => !self.flags.precise_sqrt,
+            _ => false,
+        };
+        self.case.expr.ops().any(|op| !op.is_exact() || (op.result == Ty::F32 && loosened(op.role)))
+    }
+
+    fn ulp_bound(self) -> Option<f64> {
+        let op = self.case.expr.only_op().filter(|op| !op.is_exact())?;
+        let args: Row = self.case.expr.leaves().map(|leaf| self.row[leaf]).collect();
+        if let Tolerance::Ulp(ulps) = op.bound.at(&as_f64(&args)) { Some(ulps) } else { None }
+    }
+}

@@ -1,0 +1,50 @@
+//! The nvcc flags that change what is allowed.
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Flags {
+    pub fmad: bool,
+    pub ftz: bool,
+    pub precise_division: bool,
+    pub precise_sqrt: bool,
+    pub fast_math: bool,
+}
+
+impl Default for Flags {
+    fn default() -> Flags {
+        Flags { fmad: true, ftz: false, precise_division: true, precise_sqrt: true, fast_math: false }
+    }
+}
+
+const LOOSEST: Flags = Flags { fmad: true, ftz: true, precise_division: false, precise_sqrt: false, fast_math: true };
+
+impl Flags {
+    /// Reads nvcc's arguments. Whatever might loosen the arithmetic in a way not known here loosens all of it.
+    pub fn read(args: &[String]) -> Flags {
+        let mut flags = Flags::default();
+        let mut args = args.iter().map(String::as_str);
+        while let Some(arg) = args.next() {
+            let (name, attached) = arg.split_once('=').map_or((arg, None), |(name, value)| (name, Some(value)));
+            let mut value = || attached.or_else(|| args.next()).unwrap_or_default();
+            match name.trim_start_matches('-') {
+                "fmad" => flags.fmad = value() != "false",
+                "ftz" => flags.ftz = value() != "false",
+                "prec-div" => flags.precise_division = value() == "true",
+                "prec-sqrt" => flags.precise_sqrt = value() == "true",
+                "use_fast_math" | "optf" | "options-file" => return LOOSEST,
+                "Xptxas" | "ptxas-options" | "Xcicc" | "Xcompiler" | "compiler-options" => {
+                    let passed = value();
+                    if ["fma", "ftz", "prec", "fast", "math"].iter().any(|word| passed.contains(word)) {
+                        return LOOSEST;
+                    }
+                }
+                _ => {}
+            }
+        }
+        flags
+    }
+
+    /// Whether float routines may be less accurate than their bounds say.
+    pub fn loosen_floats(self) -> bool {
+        self.ftz || !self.precise_division || !self.precise_sqrt
+    }
+}

@@ -1,0 +1,157 @@
+//! Decides which results the documents allow. It knows nothing of nvcc, of the GPU or of particular bugs.
+
+mod agreement;
+mod contraction;
+mod evaluate;
+mod flags;
+mod operation;
+mod precision;
+mod regroup;
+mod rule;
+mod set;
+
+pub use agreement::Agreement;
+pub use flags::Flags;
+pub use operation::nominal_result;
+pub use rule::{Rule, RuleKind};
+pub use set::Set;
+
+use crate::lang::{Case, Expr, Value};
+use evaluate::Evaluator;
+use serde::{Deserialize, Serialize};
+
+/// Ordered by gravity. `Undecided` comes first, so that any decided verdict outweighs it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Verdict {
+    Undecided,
+    Conforming,
+    Divergent,
+    Violation,
+}
+
+impl std::fmt::Display for Verdict {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.write_str(&format!("{self:?}").to_lowercase())
+    }
+}
+
+/// Why a result is not judged. Where several reasons hold, the first is given.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Doubt {
+    Undefined,
+    Unspecified,
+    NoBound,
+    NanBits,
+    PrecisionFlags,
+    Fusion,
+    TooWide,
+    NeedsGpu,
+    ReadersDisagree,
+    CompilerFailed,
+}
+
+impl Doubt {
+    pub fn reason(self) -> &'static str {
+        match self {
+            Doubt::Undefined => "undefined behaviour",
+            Doubt::Unspecified => "unspecified result",
+            Doubt::NoBound => "no documented bound",
+            Doubt::NanBits => "depends on the sign or payload of a NaN",
+            Doubt::PrecisionFlags => "no documented bound under these flags",
+            Doubt::Fusion => "a product may fuse into the function",
+            Doubt::TooWide => "too many legal results to follow",
+            Doubt::NeedsGpu => "needs a GPU",
+            Doubt::ReadersDisagree => "PTX and machine code hold different constants",
+            Doubt::CompilerFailed => "nvcc failed on it",
+        }
+    }
+}
+
+/// The results that are allowed, or the reason why anything may be.
+pub type Allowed = Result<Set, Doubt>;
+
+/// What the compiler may do beyond evaluating each operation as written. Each level includes those before it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Liberty {
+    AsWritten,
+    Contraction,
+    Reassociation,
+    HigherPrecision,
+    /// Where the documents hint at more room without measuring it. It only ever adds doubt.
+    Unmeasured,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Judgement {
+    /// Allowed, with the least liberty that explains it.
+    Allowed(Liberty),
+    Undecided(Doubt),
+    Violation,
+}
+
+/// One case on one input.
+#[derive(Clone, Copy)]
+pub struct Subject<'a> {
+    pub case: &'a Case,
+    pub row: &'a [Value],
+    pub flags: Flags,
+    /// For a value that a user saw: the compiler may have known any of the variables.
+    pub may_be_constant: bool,
+}
+
+impl<'a> Subject<'a> {
+    pub fn new(case: &'a Case, row: &'a [Value], flags: Flags) -> Subject<'a> {
+        Subject { case, row, flags, may_be_constant: false }
+    }
+
+    pub fn allowed(self, liberty: Liberty) -> Allowed {
+        Evaluator::new(self, liberty).allowed(&self.case.expr)
+    }
+
+    /// Everything that is no violation.
+    pub fn widest(self) -> Allowed {
+        self.allowed(Liberty::Unmeasured)
+    }
+
+    /// The result of rounding every operation correctly; `None` after undefined behaviour.
+    pub fn nominal(self) -> Option<Value> {
+        nominal(&self.case.expr, self.row)
+    }
+
+    pub fn judge(self, observed: Value) -> Judgement {
+        self.judge_given(&self.allowed(Liberty::AsWritten), observed)
+    }
+
+    /// As [`Subject::judge`], for a caller that already has the set for [`Liberty::AsWritten`].
+    pub fn judge_given(self, as_written: &Allowed, observed: Value) -> Judgement {
+        let within = |allowed: &Allowed, liberty| match allowed {
+            Err(doubt) => Some(Judgement::Undecided(*doubt)),
+            Ok(set) if !set.contains(observed) => None,
+            Ok(set) if set.is_unbounded() && !set.is_true_value(observed) => Some(Judgement::Undecided(Doubt::NoBound)),
+            Ok(_) => Some(Judgement::Allowed(liberty)),
+        };
+        let wider = [Liberty::Contraction, Liberty::Reassociation, Liberty::HigherPrecision, Liberty::Unmeasured];
+        within(as_written, Liberty::AsWritten)
+            .or_else(|| wider.into_iter().find_map(|liberty| within(&self.allowed(liberty), liberty)))
+            .unwrap_or(Judgement::Violation)
+    }
+}
+
+/// The value of a subtree with every operation rounded correctly.
+pub fn nominal(expr: &Expr, row: &[Value]) -> Option<Value> {
+    use crate::ops::Reference::{Select, ShortCircuit};
+    let (op, args) = match expr {
+        Expr::Leaf(index, _) => return Some(row[*index]),
+        Expr::Apply(op, args) => (op, args),
+    };
+    let holds = || nominal(&args[0], row).map(|value| value.bits != 0);
+    match op.reference {
+        Select => nominal(&args[if holds()? { 1 } else { 2 }], row),
+        ShortCircuit(decisive) => nominal(&args[usize::from(holds()? != decisive)], row),
+        _ => nominal_result(op, &args.iter().map(|arg| nominal(arg, row)).collect::<Option<crate::lang::Row>>()?),
+    }
+}
+
+#[cfg(test)]
+mod tests;

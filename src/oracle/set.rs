@@ -1,0 +1,231 @@
+//! Sets of values of one type.
+
+use crate::lang::{Ty, Value};
+use smallvec::{SmallVec, smallvec};
+
+/// Which NaNs a set holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Nan {
+    No,
+    /// An input that no arithmetic has touched. Only its sign is enforced.
+    Given(u64),
+    Signed {
+        negative: bool,
+    },
+    Any,
+}
+
+/// The first and the last of a run of ranks.
+pub type Run = (i128, i128);
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Set {
+    pub ty: Ty,
+    /// Ascending, and apart from each other.
+    runs: SmallVec<[Run; 1]>,
+    pub(super) nan: Nan,
+    bound: Bounded,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Bounded {
+    Yes,
+    /// Only the finite-value rule applies: being inside proves nothing, unless the value is the true one.
+    No(Option<Value>),
+}
+
+impl Set {
+    pub fn empty(ty: Ty) -> Set {
+        Set { ty, runs: SmallVec::new(), nan: Nan::No, bound: Bounded::Yes }
+    }
+
+    /// A value as it was given, NaN bits included.
+    pub fn given(value: Value) -> Set {
+        if value.is_nan() { Set::nans(value.ty, Nan::Given(value.bits)) } else { Set::between(value, value) }
+    }
+
+    /// A value that arithmetic produced, so that any NaN is as good as another.
+    pub fn computed(value: Value) -> Set {
+        if value.is_nan() { Set::nans(value.ty, Nan::Any) } else { Set::between(value, value) }
+    }
+
+    pub(super) fn nans(ty: Ty, nan: Nan) -> Set {
+        Set { nan, ..Set::empty(ty) }
+    }
+
+    pub fn between(first: Value, last: Value) -> Set {
+        Set { runs: smallvec![(first.rank(), last.rank())], ..Set::empty(first.ty) }
+    }
+
+    pub(super) fn finite_values(ty: Ty, true_value: Option<Value>) -> Set {
+        let (least, greatest) = ty.ranks();
+        Set { runs: smallvec![(least + 1, greatest - 1)], bound: Bounded::No(true_value), ..Set::empty(ty) }
+    }
+
+    pub fn is_unbounded(&self) -> bool {
+        self.bound != Bounded::Yes
+    }
+
+    pub(super) fn is_true_value(&self, value: Value) -> bool {
+        matches!(self.bound, Bounded::No(Some(truth)) if truth.distance(value) == 0)
+    }
+
+    pub fn contains(&self, value: Value) -> bool {
+        if !value.is_nan() {
+            let rank = value.rank();
+            return self.runs.iter().any(|&(first, last)| first <= rank && rank <= last);
+        }
+        self.nan == Nan::Any || self.nan_sign() == Some(value.is_negative())
+    }
+
+    /// Whether the set's NaN is negative, if it has one of a known sign.
+    fn nan_sign(&self) -> Option<bool> {
+        match self.nan {
+            Nan::Given(bits) => Some(bits & self.ty.sign_bit() != 0),
+            Nan::Signed { negative } => Some(negative),
+            Nan::No | Nan::Any => None,
+        }
+    }
+
+    /// One NaN that stands for all those in the set.
+    pub(super) fn nan_value(&self) -> Option<Value> {
+        match self.nan {
+            Nan::No => None,
+            Nan::Given(bits) => Some(Value::from_bits(self.ty, bits)),
+            Nan::Signed { negative: true } => Some(Value::quiet_nan(self.ty).negated()),
+            Nan::Signed { negative: false } | Nan::Any => Some(Value::quiet_nan(self.ty)),
+        }
+    }
+
+    pub fn runs(&self) -> &[Run] {
+        &self.runs
+    }
+
+    /// The number of values, with all NaNs as one.
+    pub fn count(&self) -> u128 {
+        self.runs.iter().map(|(first, last)| last.abs_diff(*first) + 1).sum::<u128>() + u128::from(self.nan != Nan::No)
+    }
+
+    pub fn values(&self) -> impl Iterator<Item = Value> {
+        self.runs.iter().flat_map(|&(first, last)| first..=last).map(|rank| Value::from_rank(self.ty, rank)).chain(self.nan_value())
+    }
+
+    pub fn only_value(&self) -> Option<Value> {
+        match (self.runs.as_slice(), self.nan) {
+            (&[(first, last)], Nan::No) if first == last => Some(Value::from_rank(self.ty, first)),
+            ([], _) => self.nan_value(),
+            _ => None,
+        }
+    }
+
+    pub fn include(&mut self, other: &Set) {
+        other.runs.iter().for_each(|&run| self.include_run(run));
+        self.nan = match (self.nan, other.nan) {
+            (nan, Nan::No) | (Nan::No, nan) => nan,
+            (ours, theirs) if ours == theirs => ours,
+            _ => Nan::Any,
+        };
+        if other.is_unbounded() {
+            self.bound = other.bound;
+        }
+    }
+
+    fn include_run(&mut self, (mut first, mut last): Run) {
+        let start = self.runs.partition_point(|run| run.1 + 1 < first);
+        let end = self.runs.partition_point(|run| run.0 - 1 <= last);
+        for touched in self.runs.drain(start..end) {
+            (first, last) = (first.min(touched.0), last.max(touched.1));
+        }
+        self.runs.insert(start, (first, last));
+    }
+
+    pub(super) fn touches(&self, (first, last): Run) -> bool {
+        self.runs.iter().any(|run| run.0 <= last && first <= run.1)
+    }
+
+    pub(super) fn meets(&self, other: &Set) -> bool {
+        other.runs.iter().any(|&run| self.touches(run))
+    }
+
+    /// With the gaps filled.
+    pub(super) fn hull(mut self) -> Set {
+        if let [(first, _), .., (_, last)] = self.runs[..] {
+            self.runs = smallvec![(first, last)];
+        }
+        self
+    }
+
+    /// Every float within `ulps` of a member. The two zeros count as one step.
+    pub(super) fn widened(&self, ulps: i128) -> Set {
+        let (least, greatest) = self.ty.ranks();
+        let mut wide = Set { runs: SmallVec::new(), ..self.clone() };
+        for &(first, last) in &self.runs {
+            let first = first - ulps - i128::from(first >= 0 && first - ulps <= 0);
+            let last = last + ulps + i128::from(last < 0 && last + ulps >= -1);
+            wide.include_run((first.max(least), last.min(greatest)));
+        }
+        wide
+    }
+
+    pub(super) fn with_both_zeros(self) -> Set {
+        self.widened(0)
+    }
+
+    /// Adds the zeros that subnormals flush to. A result that rounds up to the least normal may be flushed too.
+    pub(super) fn flush(&mut self, least_normal_too: bool) {
+        let last = (1 << 23) - i128::from(!least_normal_too);
+        for (subnormals, zero) in [((1, last), 0), ((-1 - last, -2), -1)] {
+            if self.ty == Ty::F32 && self.touches(subnormals) {
+                self.include_run((zero, zero));
+            }
+        }
+    }
+
+    pub(super) fn negated(&self) -> Set {
+        let runs = self.runs.iter().rev().map(|&(first, last)| (-1 - last, -1 - first)).collect();
+        Set { runs, ..self.clone() }.with_any_nan()
+    }
+
+    pub(super) fn with_any_nan(self) -> Set {
+        Set { nan: if self.nan == Nan::No { Nan::No } else { Nan::Any }, ..self }
+    }
+
+    /// The set as ranges of raw bit patterns, each from the lower pattern to the higher.
+    pub fn bit_ranges(&self) -> Vec<(u64, u64)> {
+        let bits = |rank| Value::from_rank(self.ty, rank).bits;
+        let halves = self.runs.iter().flat_map(|&(first, last)| [(first, last.min(-1)), (first.max(0), last)]);
+        let mut ranges: Vec<_> = halves
+            .filter(|(first, last)| first <= last)
+            .map(|(first, last)| (bits(first).min(bits(last)), bits(first).max(bits(last))))
+            .collect();
+        for sign in [0, self.ty.sign_bit()] {
+            let first_nan = Value::from_bits(self.ty, sign | (self.ty.ranks().1 as u64).wrapping_add(1));
+            if self.nan != Nan::No && self.contains(first_nan) {
+                ranges.push((first_nan.bits, sign | (self.ty.sign_bit() - 1)));
+            }
+        }
+        ranges
+    }
+}
+
+impl std::fmt::Display for Set {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        const MOST_SHOWN: usize = 6;
+        if self.is_unbounded() {
+            return f.write_str("any finite value");
+        }
+        let described = |rank| Value::from_rank(self.ty, rank).described();
+        let run = |&(first, last): &Run| if first == last { described(first) } else { format!("{} to {}", described(first), described(last)) };
+        let mut parts: Vec<String> = self.runs.iter().map(run).collect();
+        if parts.len() > MOST_SHOWN {
+            let (first, last) = (self.runs[0].0, self.runs[parts.len() - 1].1);
+            parts = vec![format!("one of {} values from {}", self.count(), run(&(first, last)))];
+        }
+        match self.nan_sign() {
+            Some(negative) => parts.push(format!("a NaN with the sign bit {}", if negative { "set" } else { "clear" })),
+            None if self.nan == Nan::Any => parts.push("NaN".into()),
+            None => {}
+        }
+        f.write_str(&parts.join(" or "))
+    }
+}
