@@ -48,7 +48,8 @@ impl Gpu {
         let sizes: Vec<usize> = kernels.iter().map(|kernel| kernel.len() * row_count(kernel)).collect();
         // One slot more, since an allocation cannot be empty.
         let input = stream.clone_htod(&[inputs.concat(), vec![0]].concat())?;
-        let output = stream.clone_htod(&vec![u64::from_ne_bytes([UNWRITTEN_BYTE; 8]); sizes.iter().sum::<usize>() + 1])?;
+        let output =
+            stream.clone_htod(&vec![u64::from_ne_bytes([UNWRITTEN_BYTE; 8]); sizes.iter().sum::<usize>() + 1])?;
         let (mut input_at, mut output_at) = (input.device_ptr(&stream).0, output.device_ptr(&stream).0);
 
         for (index, kernel) in kernels.iter().enumerate() {
@@ -64,7 +65,8 @@ impl Gpu {
                 for argument in &arguments[row * parameters.len()..][..parameters.len()] {
                     launch.arg(argument);
                 }
-                let config = LaunchConfig { grid_dim: (1, 1, 1), block_dim: (threads as u32, 1, 1), shared_mem_bytes: 0 };
+                let config =
+                    LaunchConfig { grid_dim: (1, 1, 1), block_dim: (threads as u32, 1, 1), shared_mem_bytes: 0 };
                 // SAFETY: the kernel was written from the same trials, and each thread stays within its row.
                 unsafe { launch.launch(config) }?;
                 input_at += (threads * loads * SLOT_BYTES) as u64;
@@ -98,10 +100,14 @@ pub struct OnGpu {
 impl OnGpu {
     pub(super) fn outcomes(&self, cubin: Vec<u8>, kernels: &[Kernel]) -> Result<Vec<Outcome>> {
         // The driver is not told the length, so it must not be given a damaged file.
-        object::File::parse(cubin.as_slice()).map_err(|cause| Error::Toolchain(format!("nvcc wrote a damaged cubin: {cause}")))?;
+        object::File::parse(cubin.as_slice())
+            .map_err(|cause| Error::Toolchain(format!("nvcc wrote a damaged cubin: {cause}")))?;
         let outputs = self.gpu.run(cubin, kernels).map_err(|cause| {
             let (gpu, code) = (&self.gpu.name, cause.0);
-            Error::Toolchain(format!("{gpu} failed with {code:?} on code from {}; --no-gpu works without it", self.target))
+            Error::Toolchain(format!(
+                "{gpu} failed with {code:?} on code from {}; --no-gpu works without it",
+                self.target
+            ))
         })?;
         let mut outcomes = Vec::new();
         for (kernel, slots) in kernels.iter().zip(outputs) {

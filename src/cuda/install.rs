@@ -76,7 +76,8 @@ pub fn install(version: &str) -> Result<Toolkit> {
 
 fn wheels(toolkit: &Toolkit) -> Vec<String> {
     let (major, minor) = toolkit.release();
-    let mut wheels = ["cuda-nvcc", "nvvm", "cuda-crt"].map(|name| format!("nvidia-{name}=={}", toolkit.version)).to_vec();
+    let mut wheels =
+        ["cuda-nvcc", "nvvm", "cuda-crt"].map(|name| format!("nvidia-{name}=={}", toolkit.version)).to_vec();
     wheels.push(format!("nvidia-cuda-runtime=={major}.{minor}.*"));
     // After 13.2 the C++ headers have version numbers of their own.
     let headers = if (major, minor) <= (13, 2) { format!("=={major}.{minor}.*") } else { String::new() };
@@ -86,7 +87,9 @@ fn wheels(toolkit: &Toolkit) -> Vec<String> {
 
 fn pip(folder: &Path, requirements: &[String]) -> Result<()> {
     let mut pip = Command::new("python3");
-    pip.args(["-m", "pip", "install", "--quiet", "--no-deps", "--only-binary=:all:", "--target"]).arg(folder).args(requirements);
+    pip.args(["-m", "pip", "install", "--quiet", "--no-deps", "--only-binary=:all:", "--target"])
+        .arg(folder)
+        .args(requirements);
     let said = run(&mut pip).map_err(|error| Error::Toolchain(format!("{error}; install python3 and pip")))?;
     if said.status.success() {
         return Ok(());

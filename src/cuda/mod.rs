@@ -70,5 +70,10 @@ pub trait Backend: Send + Sync {
     fn runs_code(&self) -> bool;
 }
 
+/// How many stores the two readers find in a text.
+pub fn count_stores(text: &str) -> usize {
+    ptx::stores(text).values().chain(sass::stores(text).values()).map(Vec::len).sum()
+}
+
 #[cfg(test)]
 mod tests;

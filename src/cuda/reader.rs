@@ -31,13 +31,21 @@ fn constants(stores: &Stores, kernels: &[Kernel]) -> Vec<Option<Value>> {
     let mut found = Vec::new();
     for (index, kernel) in kernels.iter().enumerate() {
         let stores = stores.get(&source::kernel_name(index)).map_or(&[][..], Vec::as_slice);
-        let size_at = |offset: usize| kernel.get(offset / SLOT_BYTES).filter(|_| offset.is_multiple_of(SLOT_BYTES)).map(|trial| trial.case.expr.ty().bytes());
+        let size_at = |offset: usize| {
+            kernel
+                .get(offset / SLOT_BYTES)
+                .filter(|_| offset.is_multiple_of(SLOT_BYTES))
+                .map(|trial| trial.case.expr.ty().bytes())
+        };
         let into = |slot: usize| stores.iter().filter(move |store| store.offset == slot * SLOT_BYTES);
-        let as_written = stores.iter().all(|store| size_at(store.offset) == Some(store.bytes)) && (0..kernel.len()).all(|slot| into(slot).next().is_some());
+        let as_written = stores.iter().all(|store| size_at(store.offset) == Some(store.bytes))
+            && (0..kernel.len()).all(|slot| into(slot).next().is_some());
         found.extend(kernel.iter().enumerate().map(|(slot, trial)| {
             let bits = into(slot).next()?.constant?;
             // Whether a guarded store happens at all depends on a runtime value.
-            let certain = as_written && into(slot).all(|store| store.constant == Some(bits)) && !trial.case.uses(Binding::Guarded);
+            let certain = as_written
+                && into(slot).all(|store| store.constant == Some(bits))
+                && !trial.case.uses(Binding::Guarded);
             certain.then(|| Value::from_bits(trial.case.expr.ty(), bits))
         }));
     }
@@ -92,7 +100,9 @@ impl CodeReader {
         // In the other builds ptxas folds nothing.
         let in_machine_code = match self.nvdisasm.as_ref().filter(|_| build == Build::Optimised) {
             Some(nvdisasm) => {
-                let said = run(Command::new(nvdisasm).args(["--print-code", "--print-instruction-encoding", "--no-dataflow"]).arg(compiled.cubin_path()))?;
+                let said = run(Command::new(nvdisasm)
+                    .args(["--print-code", "--print-instruction-encoding", "--no-dataflow"])
+                    .arg(compiled.cubin_path()))?;
                 if !said.status.success() {
                     return Err(Error::Toolchain(format!("{} failed:\n{}", nvdisasm.display(), said.first_lines())));
                 }
@@ -106,7 +116,11 @@ impl CodeReader {
             if let Some((early, late)) = early.zip(late) {
                 agreements.ptx_with_machine_code.add(early == late);
                 if early != late {
-                    agreements.note(trial, build, format!("{} in the PTX, {} in the machine code", early.hex(), late.hex()));
+                    agreements.note(
+                        trial,
+                        build,
+                        format!("{} in the PTX, {} in the machine code", early.hex(), late.hex()),
+                    );
                     return Err(Doubt::ReadersDisagree);
                 }
             }
@@ -144,7 +158,8 @@ impl Backend for CrossChecked {
 
     fn observe(&self, kernels: &[Kernel], build: Build) -> Result<Vec<Outcome>> {
         let compiled = self.target().compile(&source::file(kernels), build)?;
-        let (read, returned) = (self.reader.read(&compiled, kernels, build)?, self.gpu.outcomes(compiled.cubin()?, kernels)?);
+        let (read, returned) =
+            (self.reader.read(&compiled, kernels, build)?, self.gpu.outcomes(compiled.cubin()?, kernels)?);
         let mut agreements = self.reader.agreements.lock().expect("no holder panics");
         for (trial, pair) in kernels.iter().flat_map(|kernel| kernel.iter()).zip(read.iter().zip(&returned)) {
             let (Ok(read), Ok(returned)) = pair else { continue };

@@ -44,7 +44,11 @@ impl Recorder {
     pub fn new(inner: Box<dyn Backend>, path: &Path) -> Result<Recorder> {
         let header = serde_json::json!(Header { cufold_recording: VERSION, target: inner.target().to_string() });
         let file = File::create_new(path).and_then(|mut file| writeln!(file, "{header}").map(|()| file));
-        Ok(Recorder { inner, path: path.into(), file: Mutex::new(file.map_err(|cause| Error::file("create", path, cause))?) })
+        Ok(Recorder {
+            inner,
+            path: path.into(),
+            file: Mutex::new(file.map_err(|cause| Error::file("create", path, cause))?),
+        })
     }
 }
 
@@ -80,14 +84,19 @@ impl Recording {
         let unreadable = |cause: String| Error::file("read the recording", path, cause);
         let text = std::fs::read_to_string(path).map_err(|cause| unreadable(cause.to_string()))?;
         let mut lines = text.lines();
-        let header: Header = serde_json::from_str(lines.next().unwrap_or_default()).map_err(|cause| unreadable(cause.to_string()))?;
+        let header: Header =
+            serde_json::from_str(lines.next().unwrap_or_default()).map_err(|cause| unreadable(cause.to_string()))?;
         if header.cufold_recording != VERSION {
             return Err(unreadable(format!("format {} needs a newer cufold", header.cufold_recording)));
         } else if header.target != target.to_string() {
-            return Err(unreadable(format!("it was made with {}, not {target}; set --nvcc, --arch and --flags to match", header.target)));
+            return Err(unreadable(format!(
+                "it was made with {}, not {target}; set --nvcc, --arch and --flags to match",
+                header.target
+            )));
         }
         let entry = |(line, number): (&str, usize)| {
-            let record: Record = serde_json::from_str(line).map_err(|cause| unreadable(format!("line {number}: {cause}")))?;
+            let record: Record =
+                serde_json::from_str(line).map_err(|cause| unreadable(format!("line {number}: {cause}")))?;
             let bits = u64::from_str_radix(record.result.trim_start_matches("0x"), 16);
             Ok(((record.build, record.case), bits.map_err(|cause| unreadable(format!("line {number}: {cause}")))?))
         };
@@ -102,8 +111,12 @@ impl Backend for Recording {
 
     fn observe(&self, kernels: &[Kernel], build: Build) -> Result<Vec<Outcome>> {
         let outcome = |trial: &Trial| {
-            let value = |line| self.results.get(&(build, line)).map(|&bits| Value::from_bits(trial.case.expr.ty(), bits));
-            Ok(Results { values: lines(trial).map(value).collect::<Option<_>>().ok_or(Doubt::NeedsGpu)?, source: Source::Recording })
+            let value =
+                |line| self.results.get(&(build, line)).map(|&bits| Value::from_bits(trial.case.expr.ty(), bits));
+            Ok(Results {
+                values: lines(trial).map(value).collect::<Option<_>>().ok_or(Doubt::NeedsGpu)?,
+                source: Source::Recording,
+            })
         };
         Ok(kernels.iter().flat_map(|kernel| kernel.iter()).map(outcome).collect())
     }

@@ -8,8 +8,9 @@ use rustc_hash::FxHashMap;
 
 /// Instructions that write one 32-bit register, unless a modifier in [`WIDENING`] says otherwise.
 const NARROW: [&str; 34] = [
-    "MOV", "UMOV", "IMAD", "IADD", "IADD3", "UIADD3", "VIADD", "LEA", "LOP3", "ULOP3", "SHF", "USHF", "SEL", "FSEL", "PRMT", "FADD", "FMUL",
-    "FFMA", "FMNMX", "IMNMX", "VIMNMX", "IABS", "MUFU", "HFMA2", "POPC", "FLO", "BREV", "S2R", "S2UR", "R2UR", "LDC", "ULDC", "LDCU", "LDG",
+    "MOV", "UMOV", "IMAD", "IADD", "IADD3", "UIADD3", "VIADD", "LEA", "LOP3", "ULOP3", "SHF", "USHF", "SEL", "FSEL",
+    "PRMT", "FADD", "FMUL", "FFMA", "FMNMX", "IMNMX", "VIMNMX", "IABS", "MUFU", "HFMA2", "POPC", "FLO", "BREV", "S2R",
+    "S2UR", "R2UR", "LDC", "ULDC", "LDCU", "LDG",
 ];
 const WIDENING: [&str; 3] = ["64", "128", "WIDE"];
 
@@ -64,7 +65,9 @@ impl Registers {
     /// Word number `index` of an operand, which for a register is the one so many further on.
     fn word(&self, operand: &str, index: u16) -> Word {
         let word = match register(operand) {
-            Some((uniform, number)) => self.0.get(&(uniform, number + index)).copied().filter(|_| !operand.contains('.')),
+            Some((uniform, number)) => {
+                self.0.get(&(uniform, number + index)).copied().filter(|_| !operand.contains('.'))
+            }
             None => immediate(operand).map(|bits| known((bits >> (32 * index)) as u32)),
         };
         word.unwrap_or_default()
@@ -78,14 +81,17 @@ impl Registers {
     /// The words that an instruction places in its destination, if all it does is move.
     fn placed(&self, instruction: &Instruction) -> Option<Vec<Word>> {
         Some(match (instruction.opcode, instruction.operands.get(1..)?) {
-            ("MOV" | "UMOV", [from]) | ("IMAD.MOV.U32" | "IMAD.MOV" | "IMAD.U32", ["RZ", "RZ", from]) => vec![self.word(from, 0)],
+            ("MOV" | "UMOV", [from]) | ("IMAD.MOV.U32" | "IMAD.MOV" | "IMAD.U32", ["RZ", "RZ", from]) => {
+                vec![self.word(from, 0)]
+            }
             ("MOV.64" | "UMOV.64", [from]) => vec![self.word(from, 0), self.word(from, 1)],
             ("CS2R", ["SRZ"]) => vec![known(0); 2],
             // -0 * 0 + a pair of half immediates, whose bits are the upper half of the encoding.
             ("HFMA2" | "HFMA2.MMA", ["-RZ", "RZ", _, _]) => vec![known((instruction.word? >> 32) as u32)],
             // A byte permutation, which ptxas uses as a 16-bit move.
             ("PRMT", [low, selector, high]) => {
-                let (bytes, selector) = ([self.word(low, 0), self.word(high, 0)].concat(), self.low_bytes(selector, 2)?);
+                let (bytes, selector) =
+                    ([self.word(low, 0), self.word(high, 0)].concat(), self.low_bytes(selector, 2)?);
                 vec![[0, 4, 8, 12].map(|shift| *bytes.get(selector as usize >> shift & 0xf)?)]
             }
             _ => return None,
@@ -100,13 +106,25 @@ impl Registers {
             return;
         }
         let Some((uniform, number)) = instruction.operands.iter().find_map(|operand| register(operand)) else { return };
-        let placed = self.placed(instruction).filter(|_| !instruction.is_predicated && register(instruction.operands[0]).is_some());
+        let placed = self
+            .placed(instruction)
+            .filter(|_| !instruction.is_predicated && register(instruction.operands[0]).is_some());
         if let Some(words) = placed {
             return self.0.extend((number..).map(|number| (uniform, number)).zip(words));
         }
         let is_narrow = NARROW.contains(&base) && !WIDENING.iter().any(|modifier| instruction.has(modifier));
-        let is_pair = !instruction.has("128") && (NARROW.contains(&base) || ["DADD", "DMUL", "DFMA", "F2F", "F2I", "I2F", "FRND"].contains(&base));
-        for spoiled in number..number + if is_narrow { 1 } else if is_pair { 2 } else { 4 } {
+        let is_pair = !instruction.has("128")
+            && (NARROW.contains(&base) || ["DADD", "DMUL", "DFMA", "F2F", "F2I", "I2F", "FRND"].contains(&base));
+        for spoiled in number
+            ..number
+                + if is_narrow {
+                    1
+                } else if is_pair {
+                    2
+                } else {
+                    4
+                }
+        {
             self.0.remove(&(uniform, spoiled));
         }
     }
@@ -125,7 +143,9 @@ fn immediate(operand: &str) -> Option<u64> {
     let magnitude = |text: &str| u64::from_str_radix(text.strip_prefix("0x")?, 16).ok();
     match operand {
         "RZ" | "URZ" => Some(0),
-        _ => operand.strip_prefix('-').map_or_else(|| magnitude(operand), |rest| magnitude(rest).map(u64::wrapping_neg)),
+        _ => {
+            operand.strip_prefix('-').map_or_else(|| magnitude(operand), |rest| magnitude(rest).map(u64::wrapping_neg))
+        }
     }
 }
 

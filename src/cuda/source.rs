@@ -17,7 +17,9 @@ pub fn kernel_name(index: usize) -> String {
 pub fn supplied(kernel: Kernel, way: impl Fn(Binding) -> bool) -> Vec<(usize, usize)> {
     let mut found = Vec::new();
     for (index, trial) in kernel.iter().enumerate() {
-        found.extend(trial.case.leaves.iter().zip(0..).filter(|(leaf, _)| way(leaf.binding)).map(|(_, leaf)| (index, leaf)));
+        found.extend(
+            trial.case.leaves.iter().zip(0..).filter(|(leaf, _)| way(leaf.binding)).map(|(_, leaf)| (index, leaf)),
+        );
     }
     found
 }
@@ -42,7 +44,8 @@ pub fn device_code(kernels: &[Kernel]) -> String {
     let members: String = types.into_iter().map(|ty| format!(" {ty} {};", member(ty))).collect();
     let mut text = format!("union Slot {{ unsigned long long bits;{members} }};\n");
 
-    let wrappers: BTreeMap<_, _> = cases().flat_map(|case| case.expr.ops()).filter_map(|op| Some((op.id, (op, op.wrapper.as_ref()?)))).collect();
+    let wrappers: BTreeMap<_, _> =
+        cases().flat_map(|case| case.expr.ops()).filter_map(|op| Some((op.id, (op, op.wrapper.as_ref()?)))).collect();
     for (op, wrapper) in wrappers.into_values() {
         let params: Vec<_> = op.params.iter().zip('a'..).map(|(ty, name)| format!("{ty} {name}")).collect();
         text += &format!("__device__ inline {} {}({}) {{ {} }}\n", op.result, op.name, params.join(", "), wrapper.body);
@@ -72,7 +75,11 @@ fn kernel_code(kernel: Kernel, index: usize) -> String {
     if text.loads > 0 {
         body.insert(0, format!("in += threadIdx.x{}, out += threadIdx.x{};", stride(text.loads), stride(kernel.len())));
     }
-    let head = format!("extern \"C\" __global__ void {}(const Slot* in, Slot* out{}) ", kernel_name(index), text.parameters.concat());
+    let head = format!(
+        "extern \"C\" __global__ void {}(const Slot* in, Slot* out{}) ",
+        kernel_name(index),
+        text.parameters.concat()
+    );
     text.functions + &block(&head, body).join("\n") + "\n"
 }
 
@@ -91,7 +98,10 @@ impl KernelText {
         };
         let mut lines = vec![format!("out[{slot}].{} = {value};", member(case.expr.ty()))];
 
-        let guards: Vec<_> = leaves().filter(|(leaf, _)| leaf.binding == Binding::Guarded).map(|(leaf, name)| guard(leaf, name)).collect();
+        let guards: Vec<_> = leaves()
+            .filter(|(leaf, _)| leaf.binding == Binding::Guarded)
+            .map(|(leaf, name)| guard(leaf, name))
+            .collect();
         if !guards.is_empty() {
             lines[0] = format!("if ({}) {}", guards.join(" && "), lines[0]);
         }
@@ -127,7 +137,8 @@ impl KernelText {
 
     /// Defines a function that evaluates the case, and gives the call to it.
     fn through_function(&mut self, case: &Case, names: &[String], function: &str) -> String {
-        let (mut template, mut template_args, mut params, mut args, mut body) = (vec![], vec![], vec![], vec![], vec![]);
+        let (mut template, mut template_args, mut params, mut args, mut body) =
+            (vec![], vec![], vec![], vec![], vec![]);
         for (leaf, name) in case.leaves.iter().zip(names) {
             let (ty, value) = (leaf.ty, leaf.value_or_zero());
             match leaf.binding {
@@ -149,7 +160,8 @@ impl KernelText {
             }
         }
         body.push(format!("return {};", case.expr.text(names)));
-        let angled = |items: &[String]| if items.is_empty() { String::new() } else { format!("<{}>", items.join(", ")) };
+        let angled =
+            |items: &[String]| if items.is_empty() { String::new() } else { format!("<{}>", items.join(", ")) };
         if !template.is_empty() {
             self.functions += &format!("template {}\n", angled(&template));
         }

@@ -9,7 +9,20 @@ use tempfile::TempDir;
 
 /// The flags that cufold sets itself.
 const RESERVED: [&str; 14] = [
-    "arch", "gpu-architecture", "code", "gpu-code", "gencode", "generate-code", "o", "output-file", "ptx", "cubin", "fatbin", "c", "E", "dryrun",
+    "arch",
+    "gpu-architecture",
+    "code",
+    "gpu-code",
+    "gencode",
+    "generate-code",
+    "o",
+    "output-file",
+    "ptx",
+    "cubin",
+    "fatbin",
+    "c",
+    "E",
+    "dryrun",
 ];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -59,7 +72,9 @@ impl Arch {
         };
         match names.map(|(compute, sm)| (compute, sm, number(compute).zip(number(sm)))) {
             Some((compute, sm, Some((from, to)))) if from <= to => Ok(Arch { compute: compute.into(), sm: sm.into() }),
-            Some((.., Some(_))) => Err(Error::Input(format!("in `{text}`, the PTX is newer than the GPU; swap the numbers"))),
+            Some((.., Some(_))) => {
+                Err(Error::Input(format!("in `{text}`, the PTX is newer than the GPU; swap the numbers")))
+            }
             _ => Err(Error::Input(format!("unknown architecture `{text}`; write one like sm_90 or compute_90:sm_120"))),
         }
     }
@@ -70,7 +85,11 @@ impl Arch {
     }
 
     fn flag(&self) -> String {
-        if self.compute == self.sm { format!("-arch=sm_{}", self.sm) } else { format!("-gencode=arch=compute_{},code=sm_{}", self.compute, self.sm) }
+        if self.compute == self.sm {
+            format!("-arch=sm_{}", self.sm)
+        } else {
+            format!("-gencode=arch=compute_{},code=sm_{}", self.compute, self.sm)
+        }
     }
 }
 
@@ -106,15 +125,19 @@ impl Compiled {
 
     pub fn ptx(&self) -> Result<String> {
         let mut files = self.folder.path().read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
-        let text = files.find(|path| path.extension().is_some_and(|it| it == "ptx")).and_then(|path| std::fs::read(path).ok());
-        text.map(|bytes| String::from_utf8_lossy(&bytes).into_owned()).ok_or_else(|| Error::Toolchain("nvcc kept no PTX".into()))
+        let text =
+            files.find(|path| path.extension().is_some_and(|it| it == "ptx")).and_then(|path| std::fs::read(path).ok());
+        text.map(|bytes| String::from_utf8_lossy(&bytes).into_owned())
+            .ok_or_else(|| Error::Toolchain("nvcc kept no PTX".into()))
     }
 }
 
 impl Target {
     pub fn new(toolkit: Toolkit, arch: Arch, flags: Vec<String>) -> Result<Target> {
         let known = toolkit.architectures()?;
-        if !known.is_empty() && ![&arch.compute, &arch.sm].iter().all(|name| number(name).is_some_and(|n| known.contains(&n))) {
+        if !known.is_empty()
+            && ![&arch.compute, &arch.sm].iter().all(|name| number(name).is_some_and(|n| known.contains(&n)))
+        {
             let names: Vec<_> = known.iter().map(|n| format!("sm_{n}")).collect();
             let (version, names) = (&toolkit.version, names.join(", "));
             return Err(Error::Input(format!("unknown architecture `{arch}`: nvcc {version} compiles for {names}")));
@@ -128,10 +151,14 @@ impl Target {
         for flag in &flags {
             let name = flag.split('=').next().unwrap_or_default();
             if name.starts_with('-') && RESERVED.contains(&name.trim_start_matches('-')) {
-                return Err(Error::Input(format!("--flags cannot hold `{flag}`: cufold picks the output, and --arch the architecture")));
+                return Err(Error::Input(format!(
+                    "--flags cannot hold `{flag}`: cufold picks the output, and --arch the architecture"
+                )));
             } else if flag.contains(char::is_control) || flag.contains(['`', '$']) {
                 // nvcc hands its arguments on through a shell.
-                return Err(Error::Input(format!("--flags cannot hold {flag:?}: nvcc would pass it to a shell; spell out the value")));
+                return Err(Error::Input(format!(
+                    "--flags cannot hold {flag:?}: nvcc would pass it to a shell; spell out the value"
+                )));
             }
         }
         Ok(flags)
@@ -187,9 +214,16 @@ impl Target {
         let folder = compiled.folder.path();
         std::fs::write(folder.join("batch.cu"), source).map_err(no_space)?;
         let mut nvcc = self.toolkit.command();
-        nvcc.args(self.arguments(build)).args(["-cubin", "-w", "--keep", "--keep-dir"]).arg(folder).env("TMPDIR", folder);
+        nvcc.args(self.arguments(build))
+            .args(["-cubin", "-w", "--keep", "--keep-dir"])
+            .arg(folder)
+            .env("TMPDIR", folder);
         let said = run(nvcc.arg("-o").arg(compiled.cubin_path()).arg(folder.join("batch.cu")))?;
-        if said.status.success() { Ok(compiled) } else { Err(Error::Rejected(format!("{} failed:\n{}", self.command_text(build), said.first_lines()))) }
+        if said.status.success() {
+            Ok(compiled)
+        } else {
+            Err(Error::Rejected(format!("{} failed:\n{}", self.command_text(build), said.first_lines())))
+        }
     }
 }
 

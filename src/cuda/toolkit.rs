@@ -18,7 +18,8 @@ pub struct Toolkit {
 impl Toolkit {
     /// The first of `CUDA_HOME`, `PATH` and the newest toolkit in our own cache.
     pub fn find() -> Result<Toolkit> {
-        let home = std::env::var_os("CUDA_HOME").map(|home| Path::new(&home).join("bin/nvcc")).filter(|nvcc| nvcc.is_file());
+        let home =
+            std::env::var_os("CUDA_HOME").map(|home| Path::new(&home).join("bin/nvcc")).filter(|nvcc| nvcc.is_file());
         let nvcc = home.or_else(|| which::which("nvcc").ok()).or_else(|| install::installed().pop());
         Toolkit::at(&nvcc.ok_or_else(|| {
             Error::Toolchain(
@@ -45,9 +46,14 @@ impl Toolkit {
     pub fn at(nvcc: &Path) -> Result<Toolkit> {
         let said = run(Command::new(nvcc).arg("--version"))?;
         let version = said.output.split_once(", V").and_then(|(_, rest)| rest.split_whitespace().next());
-        let version = version.filter(|version| version.chars().all(|c| c.is_ascii_digit() || c == '.')).ok_or_else(|| {
-            Error::Toolchain(format!("{} does not answer --version as nvcc does:\n{}", nvcc.display(), said.first_lines()))
-        })?;
+        let version =
+            version.filter(|version| version.chars().all(|c| c.is_ascii_digit() || c == '.')).ok_or_else(|| {
+                Error::Toolchain(format!(
+                    "{} does not answer --version as nvcc does:\n{}",
+                    nvcc.display(),
+                    said.first_lines()
+                ))
+            })?;
         Ok(Toolkit { nvcc: nvcc.into(), version: version.into() })
     }
 
@@ -66,14 +72,16 @@ impl Toolkit {
     /// The numbers of the architectures that it compiles for.
     pub fn architectures(&self) -> Result<Vec<u32>> {
         let said = run(self.command().arg("--list-gpu-code"))?;
-        let mut numbers: Vec<u32> = said.output.lines().filter_map(|line| line.strip_prefix("sm_")?.parse().ok()).collect();
+        let mut numbers: Vec<u32> =
+            said.output.lines().filter_map(|line| line.strip_prefix("sm_")?.parse().ok()).collect();
         numbers.sort_unstable();
         Ok(numbers)
     }
 
     /// Its own disassembler, or else any other.
     pub fn nvdisasm(&self) -> Option<PathBuf> {
-        let beside = |nvcc: &Path| Some(nvcc.canonicalize().ok()?.with_file_name("nvdisasm")).filter(|path| path.is_file());
+        let beside =
+            |nvcc: &Path| Some(nvcc.canonicalize().ok()?.with_file_name("nvdisasm")).filter(|path| path.is_file());
         beside(&self.nvcc).or_else(|| which::which("nvdisasm").ok()).or_else(|| beside(&install::installed().pop()?))
     }
 }

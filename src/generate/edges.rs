@@ -11,8 +11,20 @@ const FORMATS: [(i32, i32, i32); 4] = [(11, -14, 15), (8, -126, 127), (24, -126,
 /// The powers of two at which an integer type ends, or a float stops holding halves or odd numbers.
 const LIMITS: [i32; 14] = [31, 32, 63, 64, 23, 24, 52, 53, 7, 8, 15, 16, 22, 51];
 const LANE_WORDS: [u64; 14] = [
-    0x8000_8000, 0x7fff_7fff, 0x8080_8080, 0x7f7f_7f7f, 0x0001_0001, 0x0101_0101, 0x8000_7fff, 0x7f80_ff01, 0xffff_0000, 0x00ff_00ff,
-    0x0001_ffff, 0x8001_8001, 0xfe81_027e, 0x1234_89ab,
+    0x8000_8000,
+    0x7fff_7fff,
+    0x8080_8080,
+    0x7f7f_7f7f,
+    0x0001_0001,
+    0x0101_0101,
+    0x8000_7fff,
+    0x7f80_ff01,
+    0xffff_0000,
+    0x00ff_00ff,
+    0x0001_ffff,
+    0x8001_8001,
+    0xfe81_027e,
+    0x1234_89ab,
 ];
 
 pub fn distinct(values: impl IntoIterator<Item = Value>) -> Vec<Value> {
@@ -41,7 +53,15 @@ fn special_values(ty: Ty) -> Vec<Value> {
         let (number, rank) = (|x| Value::from_f64(ty, x), |rank| Value::from_rank(ty, rank));
         let nan = Value::quiet_nan(ty);
         let plain = [number(0.0), number(-0.0), number(1.0), number(-1.0), nan, rank(greatest), rank(least)];
-        return distinct(plain.into_iter().chain([number(2.0), number(0.5), rank(1), rank(greatest - 1), nan.negated(), number(-2.0), number(3.0)]));
+        return distinct(plain.into_iter().chain([
+            number(2.0),
+            number(0.5),
+            rank(1),
+            rank(greatest - 1),
+            nan.negated(),
+            number(-2.0),
+            number(3.0),
+        ]));
     }
     let top = i128::from(ty.sign_bit());
     let ranks = [0, 1, -1, top, top - 1, 2, 0xff, -2, 3, 0xffff, 0x80, 0x8000, 0xffff_ffff, 0x8000_0000];
@@ -61,7 +81,8 @@ fn float_edges(ty: Ty) -> Vec<Value> {
     let two_to = |exponent: i32| 2f64.powi(exponent / 2) * 2f64.powi(exponent - exponent / 2);
     let infinity = ty.ranks().1 as u64;
     let least_normal = Value::from_bits(ty, 1 << (ty.precision() - 1));
-    let nans = [infinity | 1, infinity | 0x1234 | 1 << (ty.precision() - 2), ty.sign_bit() - 1].map(|bits| Value::from_bits(ty, bits));
+    let nans = [infinity | 1, infinity | 0x1234 | 1 << (ty.precision() - 2), ty.sign_bit() - 1]
+        .map(|bits| Value::from_bits(ty, bits));
 
     let mut points = vec![1.5, 0.5, 1.0, 2.5, least_normal.to_f64(), 0.0, 2.0, 0.1, 3.5, 0.25, 0.75, 1.0 / 3.0, 10.0];
     for limit in LIMITS.map(two_to) {
@@ -70,19 +91,31 @@ fn float_edges(ty: Ty) -> Vec<Value> {
     for (precision, least, greatest) in FORMATS {
         // The largest value, and the ties at overflow, above one, below the least normal, and at underflow.
         let half_ulp = two_to(-precision);
-        points.extend([(2.0 - 2.0 * half_ulp) * two_to(greatest), (2.0 - half_ulp) * two_to(greatest), two_to(greatest)]);
-        points.extend([1.0 + half_ulp, 1.0 + 3.0 * half_ulp, half_ulp, two_to(least), (1.0 - half_ulp) * two_to(least)]);
+        points.extend([
+            (2.0 - 2.0 * half_ulp) * two_to(greatest),
+            (2.0 - half_ulp) * two_to(greatest),
+            two_to(greatest),
+        ]);
+        points.extend([
+            1.0 + half_ulp,
+            1.0 + 3.0 * half_ulp,
+            half_ulp,
+            two_to(least),
+            (1.0 - half_ulp) * two_to(least),
+        ]);
         points.extend([1.0, 2.0, 3.0].map(|halves| halves * half_ulp * two_to(least)));
         points.extend([two_to(greatest / 2 + 1), two_to(least / 2)]);
     }
     let points: Vec<Value> = points.into_iter().map(|x| Value::from_f64(ty, x)).collect();
-    let leading = [points[0].negated(), Value::from_bits(ty, 1).negated(), nans[0], least_normal, points[1].negated(), points[7]];
+    let leading =
+        [points[0].negated(), Value::from_bits(ty, 1).negated(), nans[0], least_normal, points[1].negated(), points[7]];
     leading.into_iter().chain(points.into_iter().flat_map(around).chain(nans).flat_map(both_signs)).collect()
 }
 
 fn integer_edges(ty: Ty) -> Vec<Value> {
     let top = i128::from(ty.sign_bit());
-    let mut ranks = vec![top + 1, top - 2, 7, -3, 31, 32, 0x5555_5555_5555_5555, 0x0123_4567_89ab_cdef, 10, -7, 4, 5, 100];
+    let mut ranks =
+        vec![top + 1, top - 2, 7, -3, 31, 32, 0x5555_5555_5555_5555, 0x0123_4567_89ab_cdef, 10, -7, 4, 5, 100];
     for limit in LIMITS.into_iter().chain([30, 62, 5, 6]).map(|exponent| 1i128 << exponent) {
         ranks.extend([limit, limit - 1, limit + 1].into_iter().flat_map(|n| [n, -n]));
     }
@@ -111,7 +144,8 @@ pub fn landmarks(op: &Op, param: usize) -> Vec<Value> {
 
 /// Everything worth trying for one parameter.
 pub fn of_param(op: &'static Op, param: usize) -> &'static [Value] {
-    static LISTS: LazyLock<Vec<[OnceLock<Vec<Value>>; 4]>> = LazyLock::new(|| ops::all().iter().map(|_| Default::default()).collect());
+    static LISTS: LazyLock<Vec<[OnceLock<Vec<Value>>; 4]>> =
+        LazyLock::new(|| ops::all().iter().map(|_| Default::default()).collect());
     LISTS[op.id][param].get_or_init(|| {
         let (ty, own) = (op.params[param], landmarks(op, param));
         if matches!(op.domains[param], Domain::Only(_)) {

@@ -25,8 +25,12 @@ pub fn row_budget(case: &Case) -> usize {
 
 /// The operations and parameters that take a leaf directly.
 pub fn uses(case: &Case, leaf: usize) -> Vec<(&'static Op, usize)> {
-    let direct = case.expr.nodes().flat_map(|node| node.args().iter().zip(0..).map(move |(arg, param)| (node, arg, param)));
-    direct.filter(|(_, arg, _)| arg.leaf() == Some(leaf)).filter_map(|(node, _, param)| Some((node.op()?, param))).collect()
+    let direct =
+        case.expr.nodes().flat_map(|node| node.args().iter().zip(0..).map(move |(arg, param)| (node, arg, param)));
+    direct
+        .filter(|(_, arg, _)| arg.leaf() == Some(leaf))
+        .filter_map(|(node, _, param)| Some((node.op()?, param)))
+        .collect()
 }
 
 /// The values to try for a leaf, and whether it must keep to them.
@@ -42,7 +46,8 @@ pub fn shares(lengths: &[usize], budget: usize) -> Vec<usize> {
     let mut taken = vec![1; lengths.len()];
     loop {
         let product: usize = taken.iter().product();
-        let growable = (0..taken.len()).filter(|&i| taken[i] < lengths[i] && product / taken[i] * (taken[i] + 1) <= budget);
+        let growable =
+            (0..taken.len()).filter(|&i| taken[i] < lengths[i] && product / taken[i] * (taken[i] + 1) <= budget);
         match growable.min_by_key(|&i| taken[i]) {
             Some(index) => taken[index] += 1,
             None => return taken,
@@ -96,7 +101,11 @@ pub fn fill(case: Case) -> Trial {
             continue;
         };
         // A rewrite around a constant tends to go wrong at that constant.
-        let near = constants.iter().filter(|_| !is_closed).filter_map(|constant| constant.exactly_as(leaf.ty)).flat_map(around);
+        let near = constants
+            .iter()
+            .filter(|_| !is_closed)
+            .filter_map(|constant| constant.exactly_as(leaf.ty))
+            .flat_map(around);
         let (first, rest) = edges.split_at(edges.len().min(7));
         lists.push(distinct(first.iter().copied().chain(near).chain(rest.iter().copied())));
         closed[index] = is_closed || leaf.ty == Ty::Bool;

@@ -26,7 +26,8 @@ fn wirings(types: &[Ty], literals: usize) -> Vec<Wiring> {
     for &ty in types {
         let extend = |start: Vec<usize>| {
             let fresh = start.iter().max().map_or(0, |last| last + 1);
-            let fits = |leaf: &usize| start.iter().position(|other| other == leaf).is_none_or(|first| types[first] == ty);
+            let fits =
+                |leaf: &usize| start.iter().position(|other| other == leaf).is_none_or(|first| types[first] == ty);
             (0..=fresh).filter(fits).map(|leaf| [start.as_slice(), &[leaf]].concat()).collect::<Vec<_>>()
         };
         partitions = partitions.into_iter().flat_map(extend).collect();
@@ -34,8 +35,13 @@ fn wirings(types: &[Ty], literals: usize) -> Vec<Wiring> {
     let mut found = Vec::new();
     for leaf_at in partitions {
         let leaves = leaf_at.iter().max().map_or(0, |last| last + 1);
-        for mask in (0usize..1 << leaves).filter(|mask| mask.count_ones() as usize == literals && leaves - literals <= MOST_VARIABLES) {
-            found.push(Wiring { leaf_at: leaf_at.clone(), literal: (0..leaves).map(|leaf| mask >> leaf & 1 == 1).collect() });
+        for mask in (0usize..1 << leaves)
+            .filter(|mask| mask.count_ones() as usize == literals && leaves - literals <= MOST_VARIABLES)
+        {
+            found.push(Wiring {
+                leaf_at: leaf_at.clone(),
+                literal: (0..leaves).map(|leaf| mask >> leaf & 1 == 1).collect(),
+            });
         }
     }
     found
@@ -54,11 +60,16 @@ impl Shape {
     }
 
     fn count(&self, wiring: &Wiring) -> u64 {
-        self.choices(wiring).zip(&wiring.literal).filter(|(_, literal)| **literal).map(|(values, _)| values.len() as u64).product()
+        self.choices(wiring)
+            .zip(&wiring.literal)
+            .filter(|(_, literal)| **literal)
+            .map(|(values, _)| values.len() as u64)
+            .product()
     }
 
     fn case(&self, wirings: &[Wiring], mut index: u64) -> Option<Case> {
-        let wiring = wirings.iter().find(|wiring| index.checked_sub(self.count(wiring)).map(|rest| index = rest).is_none())?;
+        let wiring =
+            wirings.iter().find(|wiring| index.checked_sub(self.count(wiring)).map(|rest| index = rest).is_none())?;
         let leaf = |(values, &literal): (&[Value], &bool)| {
             if !literal {
                 return Leaf::open(values[0].ty, Binding::Memory);
@@ -68,7 +79,10 @@ impl Shape {
             Leaf::literal(value)
         };
         let leaves = self.choices(wiring).zip(&wiring.literal).map(leaf).collect();
-        Some(Case { expr: self.expr.rewritten(&mut |node| Some(Expr::Leaf(wiring.leaf_at[node.leaf()?], node.ty()))), leaves })
+        Some(Case {
+            expr: self.expr.rewritten(&mut |node| Some(Expr::Leaf(wiring.leaf_at[node.leaf()?], node.ty()))),
+            leaves,
+        })
     }
 }
 
@@ -99,7 +113,10 @@ impl Stratum {
         loop {
             let passes = self.members.get(active.checked_sub(1)?)?.cases;
             match index.checked_sub((passes - first_pass) * active as u64) {
-                Some(rest) => (index, first_pass, active) = (rest, passes, self.members.partition_point(|member| member.cases > passes)),
+                Some(rest) => {
+                    (index, first_pass, active) =
+                        (rest, passes, self.members.partition_point(|member| member.cases > passes))
+                }
                 None => break,
             }
         }
@@ -132,17 +149,28 @@ impl Patterns {
         for class in shapes::classes(ops) {
             let mut shape = |expr: Expr| {
                 let mut literals = Vec::new();
-                positions(&expr, &mut |op, param| literals.push(Arc::clone(known_literals.entry((op.id, param)).or_insert_with(|| special_literals(op, param)))));
+                positions(&expr, &mut |op, param| {
+                    literals.push(Arc::clone(
+                        known_literals.entry((op.id, param)).or_insert_with(|| special_literals(op, param)),
+                    ))
+                });
                 Arc::new(Shape { expr, literals })
             };
             let shapes: Vec<_> = class.shapes.into_iter().map(&mut shape).collect();
             for (literals, share) in LITERAL_WEIGHTS.into_iter().enumerate() {
                 let mut member = |shape: &Arc<Shape>| {
                     let types: Vec<Ty> = shape.literals.iter().map(|values| values[0].ty).collect();
-                    let wirings = known_wirings.entry((types, literals)).or_insert_with_key(|(types, _)| Arc::new(wirings(types, literals)));
-                    Member { shape: shape.clone(), wirings: wirings.clone(), cases: wirings.iter().map(|wiring| shape.count(wiring)).sum() }
+                    let wirings = known_wirings
+                        .entry((types, literals))
+                        .or_insert_with_key(|(types, _)| Arc::new(wirings(types, literals)));
+                    Member {
+                        shape: shape.clone(),
+                        wirings: wirings.clone(),
+                        cases: wirings.iter().map(|wiring| shape.count(wiring)).sum(),
+                    }
                 };
-                let mut members: Vec<Member> = shapes.iter().map(&mut member).filter(|member| member.cases > 0).collect();
+                let mut members: Vec<Member> =
+                    shapes.iter().map(&mut member).filter(|member| member.cases > 0).collect();
                 members.sort_by_key(|member| std::cmp::Reverse(member.cases));
                 let cases = members.iter().map(|member| member.cases).sum();
                 strata.push(Stratum { class: class.name, weight: class.weight * share, members, cases });
@@ -158,7 +186,8 @@ impl Patterns {
         // What a finished stratum cannot use goes to the others.
         loop {
             let open = |(stratum, taken): &(&Stratum, &mut u64)| **taken < stratum.cases;
-            let weights: u64 = self.strata.iter().zip(&mut taken).filter(open).map(|(stratum, _)| stratum.weight as u64).sum();
+            let weights: u64 =
+                self.strata.iter().zip(&mut taken).filter(open).map(|(stratum, _)| stratum.weight as u64).sum();
             let Some(each) = left.checked_div(weights).filter(|&each| each > 0) else { return taken };
             for (stratum, taken) in self.strata.iter().zip(&mut taken) {
                 let more = (each * stratum.weight as u64).min(stratum.cases - *taken);
@@ -171,7 +200,11 @@ impl Patterns {
     /// Batch number `index`; empty once everything has been enumerated.
     pub fn batch(&self, index: u64) -> Vec<Case> {
         let spans = self.taken(index).into_iter().zip(self.taken(index + 1));
-        self.strata.iter().zip(spans).flat_map(|(stratum, (from, to))| (from..to).filter_map(|index| stratum.case(index, self.seed))).collect()
+        self.strata
+            .iter()
+            .zip(spans)
+            .flat_map(|(stratum, (from, to))| (from..to).filter_map(|index| stratum.case(index, self.seed)))
+            .collect()
     }
 
     pub fn coverage(&self, batches: u64) -> Vec<Coverage> {
@@ -179,7 +212,11 @@ impl Patterns {
         let class = |strata: &[(&Stratum, u64)]| Coverage {
             class: strata[0].0.class,
             shapes: strata.iter().map(|(stratum, _)| stratum.members.len() as u64).max().unwrap_or(0),
-            shapes_tried: strata.iter().map(|(stratum, taken)| (stratum.members.len() as u64).min(*taken)).max().unwrap_or(0),
+            shapes_tried: strata
+                .iter()
+                .map(|(stratum, taken)| (stratum.members.len() as u64).min(*taken))
+                .max()
+                .unwrap_or(0),
             cases: strata.iter().map(|(stratum, _)| stratum.cases).sum(),
             cases_tried: strata.iter().map(|(_, taken)| taken).sum(),
         };

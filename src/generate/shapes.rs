@@ -16,7 +16,14 @@ fn hole(ty: Ty) -> Expr {
 
 /// `op` on leaves, with `inner` in one position.
 fn nest(op: &'static Op, position: usize, inner: &Expr) -> Expr {
-    Expr::Apply(op, op.params.iter().zip(0..).map(|(&ty, param)| if param == position { inner.clone() } else { hole(ty) }).collect())
+    Expr::Apply(
+        op,
+        op.params
+            .iter()
+            .zip(0..)
+            .map(|(&ty, param)| if param == position { inner.clone() } else { hole(ty) })
+            .collect(),
+    )
 }
 
 fn numbered(shape: &Expr) -> Expr {
@@ -65,16 +72,27 @@ pub fn classes(ops: &[&'static Op]) -> Vec<Class> {
         ("pairs with a float intrinsic or routine", 3, intrinsics),
         ("pairs with a SIMD or DPX intrinsic", 3, packed),
     ];
-    classes.into_iter().map(|(name, weight, shapes)| Class { name, weight, shapes: shapes.iter().map(numbered).collect() }).collect()
+    classes
+        .into_iter()
+        .map(|(name, weight, shapes)| Class { name, weight, shapes: shapes.iter().map(numbered).collect() })
+        .collect()
 }
 
-fn matching<'a>(ops: &'a [&'static Op], test: impl Fn(&Op) -> bool + Clone + 'a) -> impl Iterator<Item = &'static Op> + Clone + 'a {
+fn matching<'a>(
+    ops: &'a [&'static Op],
+    test: impl Fn(&Op) -> bool + Clone + 'a,
+) -> impl Iterator<Item = &'static Op> + Clone + 'a {
     ops.iter().copied().filter(move |op| test(op))
 }
 
 /// A leaf, and each change of its sign.
 fn signed_leaves(ops: &[&'static Op], ty: Ty) -> Vec<Expr> {
-    let changes_sign = move |op: &Op| op.params == [ty] && (op.name == "-" || ["fabs", "fabsf", "llabs"].contains(&op.name.as_str()) || (op.name == "abs" && ty == Ty::I32));
+    let changes_sign = move |op: &Op| {
+        op.params == [ty]
+            && (op.name == "-"
+                || ["fabs", "fabsf", "llabs"].contains(&op.name.as_str())
+                || (op.name == "abs" && ty == Ty::I32))
+    };
     std::iter::once(hole(ty)).chain(matching(ops, changes_sign).map(Expr::call)).collect()
 }
 
@@ -88,10 +106,20 @@ fn selections(ops: &[&'static Op]) -> Vec<Expr> {
         let ty = select.result;
         let mut arms = signed_leaves(ops, ty);
         let signs = arms.len();
-        arms.extend(matching(ops, |op| op.params == [ty, ty] && op.result == ty && (op.family == Family::MinMax || ["+", "-"].contains(&op.name.as_str()))).map(Expr::call));
-        let tests = comparisons(ops, ty).chain(matching(ops, |op| op.family == Family::Classification && op.params == [ty]));
+        arms.extend(
+            matching(ops, |op| {
+                op.params == [ty, ty]
+                    && op.result == ty
+                    && (op.family == Family::MinMax || ["+", "-"].contains(&op.name.as_str()))
+            })
+            .map(Expr::call),
+        );
+        let tests =
+            comparisons(ops, ty).chain(matching(ops, |op| op.family == Family::Classification && op.params == [ty]));
         for test in tests {
-            let mut add = |condition: Expr, yes: &Expr, no: &Expr| shapes.push(Expr::Apply(select, vec![condition, yes.clone(), no.clone()]));
+            let mut add = |condition: Expr, yes: &Expr, no: &Expr| {
+                shapes.push(Expr::Apply(select, vec![condition, yes.clone(), no.clone()]))
+            };
             for (index, arm) in arms.iter().enumerate() {
                 if index < signs {
                     arms[..signs].iter().for_each(|other| add(Expr::call(test), arm, other));
@@ -112,15 +140,20 @@ fn extremes(ops: &[&'static Op]) -> Vec<Expr> {
     let mut shapes = Vec::new();
     for ty in Ty::ARITHMETIC {
         // For floats, `min` and `max` only repeat `fmin` and `fmax`.
-        let picks: Vec<_> = matching(ops, |op| op.family == Family::MinMax && op.params == [ty, ty] && op.alias.is_some()).collect();
+        let picks: Vec<_> =
+            matching(ops, |op| op.family == Family::MinMax && op.params == [ty, ty] && op.alias.is_some()).collect();
         let signs = signed_leaves(ops, ty);
         for (&first, &second) in picks.iter().flat_map(|first| picks.iter().map(move |second| (first, second))) {
             let clamp = nest(first, 0, &Expr::call(second));
-            let joins = picks.iter().copied().chain(comparisons(ops, ty)).chain(matching(ops, |op| op.syntax == Syntax::Infix && op.params == [ty, ty] && ["+", "-"].contains(&op.name.as_str())));
+            let joins = picks.iter().copied().chain(comparisons(ops, ty)).chain(matching(ops, |op| {
+                op.syntax == Syntax::Infix && op.params == [ty, ty] && ["+", "-"].contains(&op.name.as_str())
+            }));
             for join in joins {
                 shapes.extend([Expr::Apply(join, vec![Expr::call(first), Expr::call(second)]), nest(join, 0, &clamp)]);
             }
-            shapes.extend(matching(ops, |op| op.family == Family::Cast && op.params == [ty]).map(|cast| nest(cast, 0, &clamp)));
+            shapes.extend(
+                matching(ops, |op| op.family == Family::Cast && op.params == [ty]).map(|cast| nest(cast, 0, &clamp)),
+            );
             for sign in signs.iter().filter_map(Expr::op) {
                 shapes.push(nest(first, 0, &nest(sign, 0, &Expr::call(second))));
             }
@@ -141,7 +174,9 @@ fn sandwiches(ops: &[&'static Op]) -> Vec<Expr> {
     for cast in matching(ops, |op| op.family == Family::Cast && op.result >= Ty::I32) {
         let (from, to) = (cast.params[0], cast.result);
         let back = matching(ops, |op| op.family == Family::Cast && op.params == [to] && op.result == from).next();
-        for op in matching(ops, |op| remoteness(op) == 0 && op.family != Family::Cast && op.params.iter().all(|&ty| ty == to)) {
+        for op in
+            matching(ops, |op| remoteness(op) == 0 && op.family != Family::Cast && op.params.iter().all(|&ty| ty == to))
+        {
             let inner = Expr::Apply(op, vec![Expr::call(cast); op.params.len()]);
             if let Some(back) = back.filter(|_| op.result == to) {
                 shapes.push(nest(back, 0, &inner));

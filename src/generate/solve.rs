@@ -12,7 +12,9 @@ pub fn threshold(ty: Ty, negative: bool, target: Value, result: impl Fn(Value) -
         return None;
     }
     // An undefined result counts as the far side, since that is where overflow and the ends of domains lie.
-    let side = |rank| result(Value::from_rank(ty, rank)).filter(|value| !value.is_nan()).map(|value| value.rank() >= target.rank());
+    let side = |rank| {
+        result(Value::from_rank(ty, rank)).filter(|value| !value.is_nan()).map(|value| value.rank() >= target.rank())
+    };
     let start = side(near)?;
     if side(far) == Some(start) {
         return None;

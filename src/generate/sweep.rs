@@ -43,11 +43,15 @@ pub fn trials(op: &'static Op) -> Vec<Trial> {
     let mut trials = Vec::new();
     for (mask, cases) in mixes(op) {
         let is_literal = |param: usize| mask >> param & 1 == 1;
-        let literal_lists: Vec<_> = params.clone().map(|p| if is_literal(p) { lists[p] } else { &lists[p][..1] }).collect();
+        let literal_lists: Vec<_> =
+            params.clone().map(|p| if is_literal(p) { lists[p] } else { &lists[p][..1] }).collect();
         for literals in cross_product(&literal_lists, cases) {
             let trial = |binding, rows| {
-                let leaf = |p: usize| if is_literal(p) { Leaf::literal(literals[p]) } else { Leaf::open(op.params[p], binding) };
-                let inputs: Vec<_> = params.clone().map(|p| if is_literal(p) { &literals[p..=p] } else { lists[p] }).collect();
+                let leaf = |p: usize| {
+                    if is_literal(p) { Leaf::literal(literals[p]) } else { Leaf::open(op.params[p], binding) }
+                };
+                let inputs: Vec<_> =
+                    params.clone().map(|p| if is_literal(p) { &literals[p..=p] } else { lists[p] }).collect();
                 let rows: Vec<Row> = cross_product(&inputs, rows);
                 Trial { case: Case { expr: Expr::call(op), leaves: params.clone().map(leaf).collect() }, rows }
             };
@@ -79,7 +83,18 @@ pub fn batches(ops: &[&'static Op]) -> Vec<Vec<&'static Op>> {
 
 /// In units of one exact operation on literals.
 fn cost(op: &'static Op) -> usize {
-    let lengths = |mask: usize| (0..op.params.len()).map(|p| if mask >> p & 1 == 1 { edges::of_type(op.params[p]).len() } else { 1 }).collect::<Vec<_>>();
+    let lengths = |mask: usize| {
+        (0..op.params.len())
+            .map(|p| if mask >> p & 1 == 1 { edges::of_type(op.params[p]).len() } else { 1 })
+            .collect::<Vec<_>>()
+    };
     let cases: usize = mixes(op).map(|(mask, cases)| shares(&lengths(mask), cases).iter().product::<usize>()).sum();
-    cases * if op.family == Family::Special { 6 } else if op.family.is_routine() || op.family == Family::Directed { 2 } else { 1 }
+    cases
+        * if op.family == Family::Special {
+            6
+        } else if op.family.is_routine() || op.family == Family::Directed {
+            2
+        } else {
+            1
+        }
 }

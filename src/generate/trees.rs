@@ -55,7 +55,13 @@ pub struct Style {
 
 impl Style {
     fn of(groups: Vec<Vec<&'static Op>>) -> Style {
-        let giving = |ty| groups.iter().map(|group| group.iter().copied().filter(|op| op.result == ty).collect::<Vec<_>>()).filter(|group| !group.is_empty()).collect();
+        let giving = |ty| {
+            groups
+                .iter()
+                .map(|group| group.iter().copied().filter(|op| op.result == ty).collect::<Vec<_>>())
+                .filter(|group| !group.is_empty())
+                .collect()
+        };
         Style {
             menu: Ty::ALL.map(giving),
             roots: groups,
@@ -99,7 +105,11 @@ impl Style {
             literal_percent: u.pick(literal_percents).unwrap_or(100),
             identity_percent: if is_single_call { 0 } else { u.pick(&[0, 0, 15, 60]).unwrap_or(0) },
             runtime: if u.percent(12) { Binding::Parameter } else { Binding::Memory },
-            constant: if u.percent(25) { u.pick(&Binding::CONSTANT).unwrap_or(Binding::Literal) } else { Binding::Literal },
+            constant: if u.percent(25) {
+                u.pick(&Binding::CONSTANT).unwrap_or(Binding::Literal)
+            } else {
+                Binding::Literal
+            },
             aims: true,
             ..Style::of(chosen.iter().map(group).collect())
         }
@@ -172,11 +182,15 @@ impl<'a> Tree<'a> {
     }
 
     pub fn apply(&mut self, op: &'static Op, depth: usize, u: &mut Unstructured) -> Expr {
-        Expr::Apply(op, op.params.iter().zip(0..).map(|(&ty, param)| self.node(ty, Some((op, param)), depth - 1, u)).collect())
+        Expr::Apply(
+            op,
+            op.params.iter().zip(0..).map(|(&ty, param)| self.node(ty, Some((op, param)), depth - 1, u)).collect(),
+        )
     }
 
     fn identity(&mut self, ty: Option<Ty>, depth: usize, u: &mut Unstructured) -> Option<Expr> {
-        let fitting: Vec<&Case> = self.style.identities.iter().copied().filter(|case| ty.is_none_or(|ty| case.expr.ty() == ty)).collect();
+        let fitting: Vec<&Case> =
+            self.style.identities.iter().copied().filter(|case| ty.is_none_or(|ty| case.expr.ty() == ty)).collect();
         let template = u.pick(&fitting)?;
         let mut filler = |(index, leaf): (usize, &Leaf)| match leaf.value {
             Some(value) => self.constant(value, u),
@@ -188,7 +202,8 @@ impl<'a> Tree<'a> {
 
     pub fn leaf(&mut self, ty: Ty, place: Option<(&'static Op, usize)>, u: &mut Unstructured) -> Expr {
         let is_closed = place.is_some_and(|(op, param)| matches!(op.domains[param], Domain::Only(_)));
-        let variables: Vec<usize> = (0..self.leaves.len()).filter(|&index| !self.leaves[index].binding.is_constant()).collect();
+        let variables: Vec<usize> =
+            (0..self.leaves.len()).filter(|&index| !self.leaves[index].binding.is_constant()).collect();
         let same_type: Vec<usize> = variables.iter().copied().filter(|&index| self.leaves[index].ty == ty).collect();
         if !is_closed && !u.percent(self.style.literal_percent) {
             if let Some(index) = u.pick(&same_type).filter(|_| variables.len() >= MOST_VARIABLES || u.percent(40)) {
@@ -220,15 +235,19 @@ impl<'a> Tree<'a> {
 /// Runtime leaves count as one of their likeliest inputs, which they will be run on.
 pub fn solved(case: &Case, u: &mut Unstructured) -> Option<Case> {
     let is_free = |leaf: &usize| case.leaves[*leaf].value.is_some() && !inputs::candidates(case, *leaf).1;
-    let solvable = |node: &&Expr| node.op().is_some() && node.ty() != Ty::Bool && node.ops().all(|op| op.family != Family::Special);
+    let solvable = |node: &&Expr| {
+        node.op().is_some() && node.ty() != Ty::Bool && node.ops().all(|op| op.family != Family::Special)
+    };
     let node = u.pick(&case.expr.nodes().filter(solvable).collect::<Vec<_>>())?;
     let unknown = u.pick(&node.leaves().filter(is_free).collect::<Vec<_>>())?;
-    let parent = case.expr.nodes().find_map(|parent| Some((parent.op()?, parent.args().iter().position(|arg| arg == node)?)));
+    let parent =
+        case.expr.nodes().find_map(|parent| Some((parent.op()?, parent.args().iter().position(|arg| arg == node)?)));
     let targets = parent.map_or(edges::of_type(node.ty()), |(op, param)| edges::of_param(op, param));
     let reach = if u.percent(50) { 30 } else { targets.len() };
     let target = u.pick(&targets[..reach.min(targets.len())])?;
 
-    let likely = |leaf: &Leaf| leaf.value.or_else(|| u.pick(&edges::special(leaf.ty)[..4.min(edges::special(leaf.ty).len())]));
+    let likely =
+        |leaf: &Leaf| leaf.value.or_else(|| u.pick(&edges::special(leaf.ty)[..4.min(edges::special(leaf.ty).len())]));
     let row: Row = case.leaves.iter().map(likely).collect::<Option<_>>()?;
     let result = |value| {
         let mut row = row.clone();
@@ -236,6 +255,7 @@ pub fn solved(case: &Case, u: &mut Unstructured) -> Option<Case> {
         oracle::nominal(node, &row)
     };
     let (leaf, negative) = (case.leaves[unknown], u.percent(50));
-    let value = threshold(leaf.ty, negative, target, result).or_else(|| threshold(leaf.ty, !negative, target, result))?;
+    let value =
+        threshold(leaf.ty, negative, target, result).or_else(|| threshold(leaf.ty, !negative, target, result))?;
     Some(case.with_leaf(unknown, Leaf::fixed(value.stepped(u.pick(&[0, 0, 1, -1])?)?, leaf.binding)))
 }

@@ -17,7 +17,10 @@ pub fn of(case: &Case) -> Vec<Case> {
     let mut variants = vec![case.clone()];
     for runtime in [Binding::Memory, Binding::Parameter] {
         for mix in &mixes {
-            let bound = |(leaf, &literal): (&Leaf, &bool)| Leaf { binding: if literal { Binding::Literal } else { runtime }, ..*leaf };
+            let bound = |(leaf, &literal): (&Leaf, &bool)| Leaf {
+                binding: if literal { Binding::Literal } else { runtime },
+                ..*leaf
+            };
             let variant = Case { expr: case.expr.clone(), leaves: case.leaves.iter().zip(mix).map(bound).collect() };
             if !variants.contains(&variant) {
                 variants.push(variant);

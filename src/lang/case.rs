@@ -20,8 +20,14 @@ pub enum Binding {
 }
 
 impl Binding {
-    pub const CONSTANT: [Binding; 6] =
-        [Binding::Literal, Binding::Constexpr, Binding::Inlined, Binding::Template, Binding::Unrolled, Binding::Guarded];
+    pub const CONSTANT: [Binding; 6] = [
+        Binding::Literal,
+        Binding::Constexpr,
+        Binding::Inlined,
+        Binding::Template,
+        Binding::Unrolled,
+        Binding::Guarded,
+    ];
 
     /// The word that asks for it in a declaration.
     pub fn keyword(self) -> &'static str {

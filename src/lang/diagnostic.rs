@@ -20,7 +20,8 @@ impl Diagnostic {
 
     pub fn in_text(self, text: &str) -> Error {
         let mark = AnnotationKind::Primary.span(self.span).label(&self.advice);
-        let report = [Level::ERROR.no_name().primary_title(&self.message).element(Snippet::source(text).annotation(mark))];
+        let report =
+            [Level::ERROR.no_name().primary_title(&self.message).element(Snippet::source(text).annotation(mark))];
         Error::Input(Renderer::plain().render(&report))
     }
 }

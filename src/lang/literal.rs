@@ -27,7 +27,8 @@ pub fn is_float_syntax(lowercase: &str) -> bool {
 pub fn read_float(digits: &str, ty: Ty) -> Result<Value, String> {
     let malformed = || format!("`{digits}` is not a number");
     let (value, significand) = if let Some(hex) = digits.strip_prefix("0x") {
-        let (significand, exponent) = hex.split_once('p').ok_or("a hexadecimal float needs an exponent, as in 0x1.8p0")?;
+        let (significand, exponent) =
+            hex.split_once('p').ok_or("a hexadecimal float needs an exponent, as in 0x1.8p0")?;
         if !significand.chars().all(|c| c == '.' || c.is_ascii_hexdigit()) || significand.len() > 10_000 {
             return Err(malformed());
         }
@@ -70,7 +71,8 @@ fn read_integer(text: &str) -> Result<Value, String> {
     }
     let number = i128::from_str_radix(body, radix).unwrap_or(i128::MAX);
     let ty = types.iter().find(|ty| ty.holds(number));
-    ty.map(|&ty| Value::from_rank(ty, number)).ok_or_else(|| format!("{digits} does not fit in {}", types[types.len() - 1]))
+    ty.map(|&ty| Value::from_rank(ty, number))
+        .ok_or_else(|| format!("{digits} does not fit in {}", types[types.len() - 1]))
 }
 
 pub fn named_constant(name: &str) -> Option<Value> {

@@ -18,7 +18,6 @@ pub use case::{Binding, Case, Leaf, Row, Trial};
 pub use declaration::{Declaration, parse_declarations};
 pub use expr::Expr;
 pub use parser::{Parsed, parse};
-pub use print::leaf_name;
 pub use ty::Ty;
 pub use value::Value;
 pub use value_text::parse_value;

@@ -86,7 +86,11 @@ impl<'a> Parser<'a> {
 
     fn nested(&mut self, read: fn(&mut Self) -> Result<Expr>) -> Result<Expr> {
         if self.nesting == MOST_NESTING {
-            return Err(Diagnostic::new(self.peek().span.clone(), "the expression nests too deeply", "check it in parts"));
+            return Err(Diagnostic::new(
+                self.peek().span.clone(),
+                "the expression nests too deeply",
+                "check it in parts",
+            ));
         }
         self.nesting += 1;
         let expr = read(self);
@@ -133,7 +137,9 @@ impl<'a> Parser<'a> {
         let parenthesised = self.peek().text == "(";
         let operand = self.nested(Self::unary)?;
         let negates_exactly = |value: &Value| {
-            value.ty >= Ty::I32 && !value.is_nan() && !(value.ty.is_signed_integer() && value.bits == value.ty.sign_bit())
+            value.ty >= Ty::I32
+                && !value.is_nan()
+                && !(value.ty.is_signed_integer() && value.bits == value.ty.sign_bit())
         };
         match (symbol.text, self.literal_value(&operand).filter(negates_exactly)) {
             ("+", _) => Ok(self.converted(operand.clone(), operand.ty().promoted())),
@@ -190,7 +196,8 @@ impl<'a> Parser<'a> {
             words.push(self.advance().text);
         }
         let message = || format!("unknown type `{}`", words.join(" "));
-        Ty::from_words(&words).ok_or_else(|| Diagnostic::new(span, message(), "use float, double, bool or an integer type"))
+        Ty::from_words(&words)
+            .ok_or_else(|| Diagnostic::new(span, message(), "use float, double, bool or an integer type"))
     }
 
     fn variable(&mut self) -> Result<Expr> {
@@ -199,7 +206,8 @@ impl<'a> Parser<'a> {
             return Ok(Expr::Leaf(index, self.leaves[index].ty));
         }
         let advice = || format!("declare it, as in --let 'double {name} = 1.5'");
-        let constant = named_constant(name).ok_or_else(|| Diagnostic::new(span, format!("unknown variable `{name}`"), advice()))?;
+        let constant = named_constant(name)
+            .ok_or_else(|| Diagnostic::new(span, format!("unknown variable `{name}`"), advice()))?;
         Ok(self.literal(constant))
     }
 
@@ -237,7 +245,8 @@ impl<'a> Parser<'a> {
 
     fn operator(&mut self, symbol: &str, span: Span, operands: Vec<Expr>) -> Result<Expr> {
         let types: Vec<Ty> = operands.iter().map(Expr::ty).collect();
-        let op = typing::operator(symbol, &types).map_err(|(message, advice)| Diagnostic::new(span, message, advice))?;
+        let op =
+            typing::operator(symbol, &types).map_err(|(message, advice)| Diagnostic::new(span, message, advice))?;
         Ok(self.applied(op, operands))
     }
 

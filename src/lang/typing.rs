@@ -47,12 +47,16 @@ pub fn call(name: &str, overloads: &[&'static Op], args: &[Ty]) -> Result<&'stat
     let Some(&first) = viable.first() else {
         let (wanted, signature) = (overloads[0].params.len(), overloads[0].signature());
         let plural = if wanted == 1 { "" } else { "s" };
-        return Err((format!("`{name}` takes {wanted} argument{plural}, not {}", args.len()), format!("it is {signature}")));
+        return Err((
+            format!("`{name}` takes {wanted} argument{plural}, not {}", args.len()),
+            format!("it is {signature}"),
+        ));
     };
     if let Some(exact) = viable.iter().find(|op| op.params == args) {
         return Ok(exact);
     }
-    let deciding: Vec<_> = (0..args.len()).filter(|&i| viable.iter().any(|op| op.params[i] != first.params[i])).collect();
+    let deciding: Vec<_> =
+        (0..args.len()).filter(|&i| viable.iter().any(|op| op.params[i] != first.params[i])).collect();
     // As in <cmath>, an integer counts as a double unless there is an overload for integers.
     let takes_integers = viable.iter().any(|op| op.params.iter().all(|ty| !ty.is_float()));
     let counted = |ty: Ty| if ty.is_float() || takes_integers { ty } else { Ty::F64 };

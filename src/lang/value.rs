@@ -111,7 +111,8 @@ impl Value {
             return integer.filter(|&n| ty.holds(n)).map(|n| Value::from_rank(ty, n));
         }
         let converted = Value::from_f64(ty, x);
-        let same = if self.ty.is_float() { converted.to_f64() == x } else { Some(converted.to_f64() as i128) == integer };
+        let same =
+            if self.ty.is_float() { converted.to_f64() == x } else { Some(converted.to_f64() as i128) == integer };
         same.then_some(converted)
     }
 

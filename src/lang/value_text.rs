@@ -34,7 +34,8 @@ fn has_pattern_digits(text: &str, ty: Ty) -> bool {
 }
 
 fn bit_pattern(text: &str, ty: Ty) -> Option<Value> {
-    let digits = text.strip_prefix("0x").or(text.strip_prefix("0X")).or(text.parse::<f64>().is_err().then_some(text))?;
+    let digits =
+        text.strip_prefix("0x").or(text.strip_prefix("0X")).or(text.parse::<f64>().is_err().then_some(text))?;
     let bits = u64::from_str_radix(digits, 16).ok().filter(|_| has_pattern_digits(digits, ty))?;
     Some(Value::from_bits(ty, bits))
 }

@@ -37,7 +37,9 @@ fn root_two(precision: u32) -> Float {
 }
 
 fn is_negligible(term: &Float, sum: &Float) -> bool {
-    term.get_exp().zip(sum.get_exp()).is_none_or(|(term, total)| i64::from(term) < i64::from(total) - i64::from(sum.prec()))
+    term.get_exp()
+        .zip(sum.get_exp())
+        .is_none_or(|(term, total)| i64::from(term) < i64::from(total) - i64::from(sum.prec()))
 }
 
 fn length(coordinates: &[Float], precision: u32) -> Float {

@@ -33,7 +33,8 @@ pub fn rows() -> Vec<Op> {
     let mut rows: Vec<Op> = families.iter().flat_map(|rows| Ty::FLOATS.into_iter().flat_map(rows)).collect();
     rows.extend(powers());
     for op in &mut rows {
-        let substituted = ["sinf", "cosf", "tanf", "sincosf", "logf", "log2f", "log10f", "expf", "exp10f", "powf", "tanhf"];
+        let substituted =
+            ["sinf", "cosf", "tanf", "sincosf", "logf", "log2f", "log10f", "expf", "exp10f", "powf", "tanhf"];
         if op.fast.is_none() && substituted.contains(&op.function()) {
             op.fast = Some(format!("__{}", op.name));
         }
@@ -101,7 +102,9 @@ fn powers() -> [Op; 5] {
     let row = |name, params: [Ty; 2], result, ulps| {
         let op = Op::new(name, &params, result, Reference::Real(POW)).kind(Family::Elementary, "pow");
         let fast = (result == F32).then(|| "__powf".into());
-        Op { bound: Bound::Ulp(ulps), fast, ..op }.special(&[unit_base, ANY_ZERO, ANY_INFINITE]).near(&[2.0, 0.5, 3.0, 4.0])
+        Op { bound: Bound::Ulp(ulps), fast, ..op }
+            .special(&[unit_base, ANY_ZERO, ANY_INFINITE])
+            .near(&[2.0, 0.5, 3.0, 4.0])
     };
     [
         row("pow", [F64, F64], F64, 2),
@@ -210,8 +213,12 @@ fn of_order(x: &[Float], out: &mut Float, evaluate: impl FnOnce(i32, &mut Float)
 fn bessels(ty: Ty) -> Vec<Op> {
     use Tolerance::{Absolute, AbsoluteOrUlp, Finite, Ulp};
     let fixed_order = [
-        Bound::Varying("9 ulp for |x| < 8, else 2.2e-6 absolute", |x| if x[0].abs() < 8.0 { Ulp(9.0) } else { Absolute(2.2e-6) }),
-        Bound::Varying("7 ulp for |x| < 8, else 5e-12 absolute", |x| if x[0].abs() < 8.0 { Ulp(7.0) } else { Absolute(5e-12) }),
+        Bound::Varying("9 ulp for |x| < 8, else 2.2e-6 absolute", |x| {
+            if x[0].abs() < 8.0 { Ulp(9.0) } else { Absolute(2.2e-6) }
+        }),
+        Bound::Varying("7 ulp for |x| < 8, else 5e-12 absolute", |x| {
+            if x[0].abs() < 8.0 { Ulp(7.0) } else { Absolute(5e-12) }
+        }),
     ];
     let jn_bound = [
         Bound::Varying("2.2e-6 absolute for n = 128", |x| if x[0] == 128.0 { Absolute(2.2e-6) } else { Finite }),
@@ -223,11 +230,16 @@ fn bessels(ty: Ty) -> Vec<Op> {
             true => Ulp((2.0 + 2.5 * x[0]).ceil()),
             false => AbsoluteOrUlp(2.2e-6, if x[0] == 0.0 { 9.0 } else { 0.0 }),
         }),
-        Bound::Varying("5e-12 absolute for |x| > 1.5n", |x| if x[1].abs() > 1.5 * x[0] { Absolute(5e-12) } else { Finite }),
+        Bound::Varying(
+            "5e-12 absolute for |x| > 1.5n",
+            |x| if x[1].abs() > 1.5 * x[0] { Absolute(5e-12) } else { Finite },
+        ),
     ];
     let fixed = |stem, reference| bounded(stem, ty, &[ty], pick(ty, fixed_order), reference);
     let ordered = |stem, bounds, reference| {
-        bounded(stem, ty, &[I32, ty], pick(ty, bounds), reference).domain(0, Domain::Only(ORDERS)).special(&[HIGH_ORDER])
+        bounded(stem, ty, &[I32, ty], pick(ty, bounds), reference)
+            .domain(0, Domain::Only(ORDERS))
+            .special(&[HIGH_ORDER])
     };
     // MPFR's j1(-inf) is +0; CUDA documents -0.
     let j1: RealFn = |x, out, round| match x[0].is_infinite() {

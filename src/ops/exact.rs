@@ -9,7 +9,8 @@ use rug::float::Round;
 use rug::ops::{AssignRound, NegAssign};
 use std::cmp::Ordering;
 
-const EXPONENTS: &[f64] = &[127.0, -126.0, -149.0, 1023.0, -1022.0, -1074.0, 24.0, 53.0, 277.0, -277.0, 2098.0, -2098.0];
+const EXPONENTS: &[f64] =
+    &[127.0, -126.0, -149.0, 1023.0, -1022.0, -1074.0, 24.0, 53.0, 277.0, -277.0, 2098.0, -2098.0];
 const OPPOSITE_ZEROS: Special = Special::either_zero("zeros of opposite sign", |x| {
     x[0] == 0.0 && x[1] == 0.0 && x[0].is_sign_negative() != x[1].is_sign_negative()
 });
@@ -67,7 +68,12 @@ fn signs(ty: Ty) -> Vec<Op> {
 fn extremes(ty: Ty) -> Vec<Op> {
     let (least, greatest): (RealFn, RealFn) = (real!(|x| x[0].min_ref(&x[1])), real!(|x| x[0].max_ref(&x[1])));
     let overload = |name, reference| Op::new(name, &[ty, ty], ty, Reference::Real(reference));
-    let rows = [function("fmin", ty, 2, least), function("fmax", ty, 2, greatest), overload("min", least), overload("max", greatest)];
+    let rows = [
+        function("fmin", ty, 2, least),
+        function("fmax", ty, 2, greatest),
+        overload("min", least),
+        overload("max", greatest),
+    ];
     rows.map(|op| op.kind(Family::MinMax, "fminmax").source(MATH_HEADER).special(&[OPPOSITE_ZEROS]).monotone()).into()
 }
 
@@ -101,7 +107,9 @@ fn logb(x: &Float) -> f64 {
 
 fn exponents(ty: Ty) -> Vec<Op> {
     let scaling = |stem, count| {
-        Op::standard(stem, ty, &[ty, count], ty, scale).kind(Family::Exponent, "ldexp").domain(1, Domain::Near(EXPONENTS))
+        Op::standard(stem, ty, &[ty, count], ty, scale)
+            .kind(Family::Exponent, "ldexp")
+            .domain(1, Domain::Near(EXPONENTS))
     };
     let ilogb: RealFn = real!(|x| if x[0].is_nan() { i32::MIN } else { logb(&x[0]) as i32 });
     let fraction = function("frexp", ty, 1, real!(|x| &x[0] >> exponent(&x[0])));
@@ -141,7 +149,9 @@ fn remainders(ty: Ty) -> Vec<Op> {
         Op::standard("remquo", ty, &[ty, ty], I32, low_bits)
             .output("quotient_mod8", "remquo_quotient_mod8", format!("int q; {remquo}(a, b, &q); return q % 8;"))
             .special(&[invalid]),
-        function("modf", ty, 1, fraction).wrapping(modf, format!("{ty} i; return {modf}(a, &i);")).role(Role::Difference),
+        function("modf", ty, 1, fraction)
+            .wrapping(modf, format!("{ty} i; return {modf}(a, &i);"))
+            .role(Role::Difference),
         function("modf", ty, 1, real::TRUNC)
             .output("integer", "modf_integer", format!("{ty} i; {modf}(a, &i); return i;"))
             .monotone(),

@@ -50,7 +50,8 @@ fn products() -> Vec<Op> {
     for (u, ty, long) in [("", I32, I64), ("u", U32, U64)] {
         let signed = ty.is_signed_integer();
         let low = move |x| field(x, 0, 24, signed);
-        let high = move |x: &[i128]| if signed { (x[0] * x[1]) >> 64 } else { ((x[0] as u128 * x[1] as u128) >> 64) as i128 };
+        let high =
+            move |x: &[i128]| if signed { (x[0] * x[1]) >> 64 } else { ((x[0] as u128 * x[1] as u128) >> 64) as i128 };
         let dot = |name, width: u32, first_byte: u32| {
             let sum = move |x: &[i128]| {
                 let term = |i| field(x[0], i, width, signed) * field(x[1], first_byte + i, 8, signed);
@@ -84,7 +85,9 @@ fn bit_counts() -> Vec<Op> {
             total(format!("__clz{ll}"), "clz", &[signed], I32, move |x| (bits(x).leading_zeros() - spare).into()),
             total(format!("__ffs{ll}"), "ffs", &[signed], I32, move |x| first_set(x).into()),
             total(format!("__popc{ll}"), "popc", &[unsigned], I32, move |x| bits(x).count_ones().into()),
-            total(format!("__brev{ll}"), "brev", &[unsigned], unsigned, move |x| (bits(x).reverse_bits() >> spare).into()),
+            total(format!("__brev{ll}"), "brev", &[unsigned], unsigned, move |x| {
+                (bits(x).reverse_bits() >> spare).into()
+            }),
         ]);
     }
     rows
@@ -92,12 +95,19 @@ fn bit_counts() -> Vec<Op> {
 
 fn permutations() -> Vec<Op> {
     let joined = |x: &[i128]| x[1] << 32 | x[0];
-    let permute = move |x: &[i128]| (0..4).map(|i| field(joined(x), field(x[2], i, 4, false) as u32 & 7, 8, false) << (8 * i)).sum();
-    let mut rows = vec![total("__byte_perm", "byte-perm", &[U32; 3], U32, permute).domain(0, Domain::Lanes).near(SELECTORS)];
+    let permute = move |x: &[i128]| {
+        (0..4).map(|i| field(joined(x), field(x[2], i, 4, false) as u32 & 7, 8, false) << (8 * i)).sum()
+    };
+    let mut rows =
+        vec![total("__byte_perm", "byte-perm", &[U32; 3], U32, permute).domain(0, Domain::Lanes).near(SELECTORS)];
     for (suffix, count) in [("", (|n| n & 31) as fn(i128) -> i128), ("c", |n| n.min(32))] {
         let shifts = [
-            total(format!("__funnelshift_l{suffix}"), "funnel-shift", &[U32; 3], U32, move |x| joined(x) << count(x[2]) >> 32),
-            total(format!("__funnelshift_r{suffix}"), "funnel-shift", &[U32; 3], U32, move |x| joined(x) >> count(x[2])),
+            total(format!("__funnelshift_l{suffix}"), "funnel-shift", &[U32; 3], U32, move |x| {
+                joined(x) << count(x[2]) >> 32
+            }),
+            total(format!("__funnelshift_r{suffix}"), "funnel-shift", &[U32; 3], U32, move |x| {
+                joined(x) >> count(x[2])
+            }),
         ];
         rows.extend(shifts.map(|op| op.near(SHIFT_COUNTS).source("sm_32_intrinsics.h of CUDA 13.0")));
     }

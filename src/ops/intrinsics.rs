@@ -126,17 +126,26 @@ fn fast() -> Vec<Op> {
         applies: |x| x[1].is_finite() && x[1].abs() > 126f64.exp2(),
         outcome: Outcome::Underflows,
     };
-    let tiny_divisor = Special::unspecified("y is subnormal", |x| x[1] != 0.0 && x[1].abs() < f64::from(f32::MIN_POSITIVE));
+    let tiny_divisor =
+        Special::unspecified("y is subnormal", |x| x[1] != 0.0 && x[1].abs() < f64::from(f32::MIN_POSITIVE));
     let mut rows = vec![
         row("__fdividef", 2, real::DIVIDE, "2 ulp for 2^-126 <= |y| <= 2^126", |_| Ulp(2.0))
             .special(&[tiny_divisor, huge_divisor, ANY_ZERO, ANY_INFINITE])
             .near(&[8.507059173023462e37]),
-        row("__expf", 1, EXP, "2 + floor(|1.173x|) ulp", |x| Ulp(2.0 + (1.173 * x[0]).abs().floor())).special(&[ZERO, INFINITE]),
-        row("__exp10f", 1, EXP10, "2 + floor(|2.97x|) ulp", |x| Ulp(2.0 + (2.97 * x[0]).abs().floor())).special(&[ZERO, INFINITE]),
-        row("__logf", 1, LOG, "2^-21.41 absolute in [0.5, 2], else 3 ulp", |x| logarithm(x[0], -21.41, 3.0)).special(&[ZERO, ONE, INFINITE]),
-        row("__log2f", 1, LOG2, "2^-22 absolute in [0.5, 2], else 2 ulp", |x| logarithm(x[0], -22.0, 2.0)).special(&[ZERO, ONE, INFINITE]),
-        row("__log10f", 1, LOG10, "2^-24 absolute in [0.5, 2], else 3 ulp", |x| logarithm(x[0], -24.0, 3.0)).special(&[ZERO, ONE, INFINITE]),
-        Op { since: (12, 8), ..row("__tanhf", 1, TANH, "2^-11 relative", |_| Relative((-11f64).exp2())).special(&[ZERO, INFINITE]) },
+        row("__expf", 1, EXP, "2 + floor(|1.173x|) ulp", |x| Ulp(2.0 + (1.173 * x[0]).abs().floor()))
+            .special(&[ZERO, INFINITE]),
+        row("__exp10f", 1, EXP10, "2 + floor(|2.97x|) ulp", |x| Ulp(2.0 + (2.97 * x[0]).abs().floor()))
+            .special(&[ZERO, INFINITE]),
+        row("__logf", 1, LOG, "2^-21.41 absolute in [0.5, 2], else 3 ulp", |x| logarithm(x[0], -21.41, 3.0))
+            .special(&[ZERO, ONE, INFINITE]),
+        row("__log2f", 1, LOG2, "2^-22 absolute in [0.5, 2], else 2 ulp", |x| logarithm(x[0], -22.0, 2.0))
+            .special(&[ZERO, ONE, INFINITE]),
+        row("__log10f", 1, LOG10, "2^-24 absolute in [0.5, 2], else 3 ulp", |x| logarithm(x[0], -24.0, 3.0))
+            .special(&[ZERO, ONE, INFINITE]),
+        Op {
+            since: (12, 8),
+            ..row("__tanhf", 1, TANH, "2^-11 relative", |_| Relative((-11f64).exp2())).special(&[ZERO, INFINITE])
+        },
         sine("__sinf"),
         cosine("__cosf"),
         unbounded("__tanf", 1, TAN),

@@ -14,7 +14,9 @@ pub fn rows() -> Vec<Op> {
     rows.extend(Ty::WIDE_INTEGERS.into_iter().flat_map(shifts));
     rows.extend(Ty::ARITHMETIC.into_iter().flat_map(comparisons));
     rows.extend(logic());
-    rows.extend(Ty::ALL.into_iter().rev().flat_map(|from| Ty::ALL.into_iter().rev().filter_map(move |to| cast(from, to))));
+    rows.extend(
+        Ty::ALL.into_iter().rev().flat_map(|from| Ty::ALL.into_iter().rev().filter_map(move |to| cast(from, to))),
+    );
     rows
 }
 

@@ -29,7 +29,11 @@ pub const RINT: RealFn = real!(|x| x[0].round_even_ref());
 
 /// MPFR gives +inf for -0, where IEEE 754 and CUDA give -inf.
 pub fn rsqrt(x: &[Float], out: &mut Float, round: Round) -> Ordering {
-    if x[0].is_zero() { out.assign_round(x[0].recip_ref(), round) } else { out.assign_round(x[0].recip_sqrt_ref(), round) }
+    if x[0].is_zero() {
+        out.assign_round(x[0].recip_ref(), round)
+    } else {
+        out.assign_round(x[0].recip_sqrt_ref(), round)
+    }
 }
 
 pub fn to_float(value: Value) -> Float {

@@ -32,7 +32,13 @@ impl Lanes {
     }
 
     /// A row that applies `each` to every lane and packs the low bits of the results.
-    fn row(self, name: String, concept: &'static str, arity: usize, each: impl Fn(&[i128]) -> i128 + Send + Sync + 'static) -> Op {
+    fn row(
+        self,
+        name: String,
+        concept: &'static str,
+        arity: usize,
+        each: impl Fn(&[i128]) -> i128 + Send + Sync + 'static,
+    ) -> Op {
         let ty = if self.width == 32 && self.signed { I32 } else { U32 };
         let place = move |x: &[i128], i| field(each(&self.lane(x, i)), 0, self.width, false) << (i * self.width);
         let op = total(name, concept, &vec![ty; arity], ty, move |x| (0..32 / self.width).map(|i| place(x, i)).sum());
@@ -103,9 +109,15 @@ fn dpx(shape: &str, lanes: Lanes) -> Vec<Op> {
             let op = lanes.row(format!("__viadd{stem}_{shape}{relu}"), "dpx-add-minmax", 3, of_sum);
             // The header's own code wraps halfwords and unsigned words, but adds ints as C++ does.
             let checked = move |x: &[i128]| I32.holds(x[0] + x[1]).then(|| of_sum(x));
-            rows.push(if op.result == I32 { Op { reference: Reference::Integer(Box::new(checked)), ..op } } else { op });
+            rows.push(if op.result == I32 {
+                Op { reference: Reference::Integer(Box::new(checked)), ..op }
+            } else {
+                op
+            });
             if floor == 0 {
-                rows.push(lanes.row(format!("__vi{stem}_{shape}_relu"), "dpx-minmax", 2, move |x| pick(x[0], x[1]).max(0)));
+                rows.push(
+                    lanes.row(format!("__vi{stem}_{shape}_relu"), "dpx-minmax", 2, move |x| pick(x[0], x[1]).max(0)),
+                );
             }
         }
         rows.extend(with_predicates(&format!("__vib{stem}_{shape}"), lanes, pick));
@@ -115,7 +127,8 @@ fn dpx(shape: &str, lanes: Lanes) -> Vec<Op> {
 
 /// The value of `__vibmax` or `__vibmin`, and each flag that says whether the first argument won.
 fn with_predicates(function: &str, lanes: Lanes, pick: fn(i128, i128) -> i128) -> Vec<Op> {
-    let (pointers, flags): (_, &[&str]) = if lanes.width == 32 { ("p", &["pred"]) } else { ("p + 1, p", &["pred_lo", "pred_hi"]) };
+    let (pointers, flags): (_, &[&str]) =
+        if lanes.width == 32 { ("p", &["pred"]) } else { ("p + 1, p", &["pred_lo", "pred_hi"]) };
     let call = format!("{function}(a, b, {pointers})");
     let value = lanes.row(function.into(), "dpx-predicate", 2, move |x| pick(x[0], x[1]));
     let params = value.params.clone();

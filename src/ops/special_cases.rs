@@ -55,6 +55,7 @@ pub const INFINITE: Special = Special::exact("x = ±inf", |args| last(args).is_i
 pub const PLUS_INFINITY: Special = Special::exact("x = +inf", |args| last(args) == f64::INFINITY);
 pub const ONE: Special = Special::exact("x = 1", |args| args[0] == 1.0);
 pub const MINUS_ONE: Special = Special::exact("x = -1", |args| args[0] == -1.0);
-pub const ANY_INFINITE: Special = Special::exact("an argument is infinite", |args| args.iter().any(|x| x.is_infinite()));
+pub const ANY_INFINITE: Special =
+    Special::exact("an argument is infinite", |args| args.iter().any(|x| x.is_infinite()));
 pub const ANY_ZERO: Special = Special::exact("an argument is zero", |args| args.contains(&0.0));
 pub const ALL_ZERO: Special = Special::exact("all arguments are zero", |args| args.iter().all(|&x| x == 0.0));

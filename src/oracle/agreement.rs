@@ -24,7 +24,8 @@ impl Liberty {
     }
 }
 
-const MAGNIFIED: &str = "an inner operation erred within its bound, and the outer ones carry or magnify that legal error";
+const MAGNIFIED: &str =
+    "an inner operation erred within its bound, and the outer ones carry or magnify that legal error";
 
 impl Subject<'_> {
     /// `results` are what the variants and builds of this subject gave, each with the liberty that allows it.

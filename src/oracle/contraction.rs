@@ -80,7 +80,9 @@ impl<'a> Evaluator<'a> {
         let mut pending = vec![term];
         while let Some(node) = pending.pop() {
             // The directed-rounding intrinsics are documented never to fuse.
-            let Some(op) = node.op().filter(|op| op.family != Family::Directed && op.result.is_float()) else { continue };
+            let Some(op) = node.op().filter(|op| op.family != Family::Directed && op.result.is_float()) else {
+                continue;
+            };
             if op.is_exact() {
                 pending.extend(node.args());
             }
@@ -101,15 +103,26 @@ impl<'a> Evaluator<'a> {
     fn own_form(&self, node: &'a Expr, op: &Op, own: &Set) -> Result<Option<Unrounded>, Doubt> {
         let args = node.args();
         let span = || Some(Unrounded::Span(own.widened(1)));
-        let is_chain = || args.iter().any(|arg| arg.op().is_some_and(|op| matches!(op.role, Role::Multiply | Role::Divide)));
-        let regroups = self.liberty >= Liberty::Reassociation && matches!(op.role, Role::Multiply | Role::Divide) && is_chain();
+        let is_chain =
+            || args.iter().any(|arg| arg.op().is_some_and(|op| matches!(op.role, Role::Multiply | Role::Divide)));
+        let regroups =
+            self.liberty >= Liberty::Reassociation && matches!(op.role, Role::Multiply | Role::Divide) && is_chain();
         let product = || Ok(Some(Unrounded::Product(self.allowed(&args[0])?, self.allowed(&args[1])?)));
         // A scaling by a power of two is exact, so its rounding shows only where it overflows or underflows.
-        let is_scaling = || op.role == Role::Divide || op.family == Family::Exponent || (op.role == Role::Add && args[0] == args[1]);
+        let is_scaling =
+            || op.role == Role::Divide || op.family == Family::Exponent || (op.role == Role::Add && args[0] == args[1]);
         let least_normal = 1 << (own.ty.precision() - 1);
         let (least, greatest) = own.ty.ranks();
-        let at_range_end = || [(-1 - least_normal, least_normal), (least, least), (greatest, greatest)].iter().any(|&end| own.touches(end));
-        let has_finite_operands = || args.iter().all(|arg| self.allowed(arg).is_ok_and(|set| set.only_value().is_none_or(|x| x.is_finite() && !x.is_zero())));
+        let at_range_end = || {
+            [(-1 - least_normal, least_normal), (least, least), (greatest, greatest)]
+                .iter()
+                .any(|&end| own.touches(end))
+        };
+        let has_finite_operands = || {
+            args.iter().all(|arg| {
+                self.allowed(arg).is_ok_and(|set| set.only_value().is_none_or(|x| x.is_finite() && !x.is_zero()))
+            })
+        };
         match op.role {
             _ if regroups => Ok(span()),
             Role::Multiply => product(),

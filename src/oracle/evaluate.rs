@@ -40,10 +40,14 @@ impl<'a> Evaluator<'a> {
             Expr::Leaf(index, _) => return Ok(self.flushed(Set::given(self.subject.row[*index]), false)),
         };
         match op.reference {
-            Reference::Select => return self.branches(&args[0], op.result, |holds| self.allowed(&args[if holds { 1 } else { 2 }])),
+            Reference::Select => {
+                return self.branches(&args[0], op.result, |holds| self.allowed(&args[if holds { 1 } else { 2 }]));
+            }
             Reference::ShortCircuit(decisive) => {
                 let decided = Set::computed(Value::from_rank(Ty::Bool, decisive.into()));
-                return self.branches(&args[0], op.result, |holds| if holds == decisive { Ok(decided.clone()) } else { self.allowed(&args[1]) });
+                return self.branches(&args[0], op.result, |holds| {
+                    if holds == decisive { Ok(decided.clone()) } else { self.allowed(&args[1]) }
+                });
             }
             _ => {}
         }

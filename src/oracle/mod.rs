@@ -13,7 +13,7 @@ mod set;
 pub use agreement::Agreement;
 pub use flags::Flags;
 pub use operation::nominal_result;
-pub use rule::{Rule, RuleKind};
+pub use rule::Rule;
 pub use set::Set;
 
 use crate::lang::{Case, Expr, Value};
@@ -88,6 +88,20 @@ pub enum Judgement {
     Allowed(Liberty),
     Undecided(Doubt),
     Violation,
+}
+
+impl Judgement {
+    pub fn verdict(self) -> Verdict {
+        match self {
+            Judgement::Allowed(_) => Verdict::Conforming,
+            Judgement::Undecided(_) => Verdict::Undecided,
+            Judgement::Violation => Verdict::Violation,
+        }
+    }
+
+    pub fn doubt(self) -> Option<Doubt> {
+        if let Judgement::Undecided(doubt) = self { Some(doubt) } else { None }
+    }
 }
 
 /// One case on one input.

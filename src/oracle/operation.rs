@@ -42,12 +42,15 @@ pub fn nominal_result(op: &Op, args: &[Value]) -> Option<Value> {
             Some(if args[0].is_negative() == args[1].is_negative() { args[0] } else { args[0].negated() })
         }
         Reference::Real(reference) => {
-            let value = real::to_value(&real::evaluate(*reference, &as_floats(args), op.result, op.round), op.result, op.round)?;
+            let value = real::to_value(
+                &real::evaluate(*reference, &as_floats(args), op.result, op.round),
+                op.result,
+                op.round,
+            )?;
             Some(if value.is_nan() { Value::quiet_nan(op.result) } else { value })
         }
-        Reference::Integer(exact) => {
-            exact(&args.iter().map(|arg| arg.rank()).collect::<SmallVec<[_; 4]>>()).map(|n| Value::from_rank(op.result, n))
-        }
+        Reference::Integer(exact) => exact(&args.iter().map(|arg| arg.rank()).collect::<SmallVec<[_; 4]>>())
+            .map(|n| Value::from_rank(op.result, n)),
         Reference::Bits(bits) => {
             Some(Value::from_bits(op.result, bits(&args.iter().map(|arg| arg.bits).collect::<SmallVec<[_; 4]>>())))
         }
@@ -86,8 +89,11 @@ pub fn at_point(op: &Op, args: &[Value]) -> Allowed {
 /// For a row with a real reference. The arguments may be more precise than their types.
 pub fn at_real_point(op: &Op, args: &[Float]) -> Allowed {
     let Reference::Real(reference) = op.reference else { return Err(Doubt::TooWide) };
-    let plain: SmallVec<[f64; 4]> =
-        if op.is_exact() && op.specials.is_empty() { SmallVec::new() } else { args.iter().map(Float::to_f64).collect() };
+    let plain: SmallVec<[f64; 4]> = if op.is_exact() && op.specials.is_empty() {
+        SmallVec::new()
+    } else {
+        args.iter().map(Float::to_f64).collect()
+    };
     let has = |outcome| special(op, &plain, outcome).is_some();
     if has(Outcome::Unspecified) {
         return Err(Doubt::Unspecified);
@@ -112,13 +118,17 @@ pub fn at_real_point(op: &Op, args: &[Float]) -> Allowed {
 
 fn around(truth: &Float, rounded: Value, tolerance: Tolerance) -> Allowed {
     let ty = rounded.ty;
-    let ulps = |ulps: f64| if ulps == 0.0 { Set::computed(rounded) } else { Set::computed(rounded).widened(ulps.min(1e19) as i128) };
+    let ulps = |ulps: f64| {
+        if ulps == 0.0 { Set::computed(rounded) } else { Set::computed(rounded).widened(ulps.min(1e19) as i128) }
+    };
     // The documents measure from the true value in some places and from the rounded one in others.
     let absolute = |error: f64| {
         let mut set = Set::computed(rounded);
         for centre in [truth, &real::to_float(rounded)] {
             let end = |offset: f64, round| real::to_value(&Float::with_val(128, centre + offset), ty, round);
-            if let Some((first, last)) = end(-error, Round::Up).zip(end(error, Round::Down)).filter(|(a, b)| a.rank() <= b.rank()) {
+            if let Some((first, last)) =
+                end(-error, Round::Up).zip(end(error, Round::Down)).filter(|(a, b)| a.rank() <= b.rank())
+            {
                 set.include(&Set::between(first, last));
             }
         }
@@ -183,8 +193,13 @@ fn over_range(op: &Op, args: &[&Set]) -> Option<Set> {
         return None;
     }
     let unequal = Value::from_rank(Ty::Bool, (op.name == "!=").into());
-    let may_be_equal = args[0].meets(&if args[1].ty.is_float() { args[1].clone().with_both_zeros() } else { args[1].clone() });
-    Some(if may_be_equal { Set::between(Value::zero(Ty::Bool), Value::from_rank(Ty::Bool, 1)) } else { Set::computed(unequal) })
+    let may_be_equal =
+        args[0].meets(&if args[1].ty.is_float() { args[1].clone().with_both_zeros() } else { args[1].clone() });
+    Some(if may_be_equal {
+        Set::between(Value::zero(Ty::Bool), Value::from_rank(Ty::Bool, 1))
+    } else {
+        Set::computed(unequal)
+    })
 }
 
 /// Every way to take one item from each list.
@@ -202,7 +217,8 @@ pub fn combinations<T: Clone>(choices: &[Vec<T>]) -> impl Iterator<Item = SmallV
 /// The ends of each part of a set that has one sign, with zeros, infinities and NaN apart.
 fn pieces(set: &Set) -> Vec<Vec<Value>> {
     let (least, greatest) = set.ty.ranks();
-    let classes: [Run; 6] = [(least, least), (least + 1, -2), (-1, -1), (0, 0), (1, greatest - 1), (greatest, greatest)];
+    let classes: [Run; 6] =
+        [(least, least), (least + 1, -2), (-1, -1), (0, 0), (1, greatest - 1), (greatest, greatest)];
     let ends = |(low, high): Run| {
         let mut inside = set.runs().iter().map(|run| (run.0.max(low), run.1.min(high))).filter(|run| run.0 <= run.1);
         let first = inside.next()?;

@@ -21,7 +21,9 @@ fn always_rounds(op: &Op) -> bool {
 impl<'a> Evaluator<'a> {
     pub fn in_higher_precision(&self, expr: &'a Expr, set: &mut Set) -> Result<(), Doubt> {
         let is_constant = self.subject.may_be_constant || self.subject.case.is_constant(expr);
-        let Some(op) = expr.op().filter(|op| is_constant && matches!(op.reference, Reference::Real(_))) else { return Ok(()) };
+        let Some(op) = expr.op().filter(|op| is_constant && matches!(op.reference, Reference::Real(_))) else {
+            return Ok(());
+        };
         // Functions of given values are documented to round once; only an operator may be rounded twice.
         let rounds_twice = op.syntax == Syntax::Infix && op.result.is_float();
         if !rounds_twice && expr.only_op().is_some() {
@@ -60,8 +62,12 @@ impl<'a> Evaluator<'a> {
         let Some(op) = expr.op().filter(|op| !always_rounds(op)) else { return Ok(values) };
         let unrounded: Vec<Float> = match op.reference {
             Reference::Select => {
-                let arms = self.allowed(&expr.args()[0])?.values().map(|holds| 2 - holds.bits as usize).collect::<Vec<_>>();
-                arms.into_iter().map(|arm| self.candidates(&expr.args()[arm], precision)).collect::<Result<Vec<_>, _>>()?.concat()
+                let arms =
+                    self.allowed(&expr.args()[0])?.values().map(|holds| 2 - holds.bits as usize).collect::<Vec<_>>();
+                arms.into_iter()
+                    .map(|arm| self.candidates(&expr.args()[arm], precision))
+                    .collect::<Result<Vec<_>, _>>()?
+                    .concat()
             }
             _ => self.argument_lists(expr, precision)?.iter().filter_map(|args| kept(op, args, precision)).collect(),
         };

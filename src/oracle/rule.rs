@@ -40,10 +40,18 @@ impl Subject<'_> {
             }
         }
         if claims.is_empty() {
-            return Rule { kind: RuleKind::Exact, text: "a value is stored unchanged".into(), source: "ISO C++17".into() };
+            return Rule {
+                kind: RuleKind::Exact,
+                text: "a value is stored unchanged".into(),
+                source: "ISO C++17".into(),
+            };
         }
         let kind = if self.case.expr.ops().all(Op::is_exact) { RuleKind::Exact } else { RuleKind::Bound };
-        Rule { kind, text: format!("no legal evaluation of {} gives this result", claims.join(", ")), source: sources.join("; ") }
+        Rule {
+            kind,
+            text: format!("no legal evaluation of {} gives this result", claims.join(", ")),
+            source: sources.join("; "),
+        }
     }
 
     fn rule_of(self, op: &Op, args: &[f64]) -> Rule {
@@ -61,10 +69,14 @@ impl Subject<'_> {
         } else if let Some(case) = special(op, args, Outcome::Exact) {
             rule(RuleKind::SpecialCase, format!("`{name}` returns {expected} when {}", case.when), op.header())
         } else if op.bound.at(args) == Tolerance::Finite {
-            let text = format!("`{name}` has the finite value {expected} here, so NaN or infinity is wrong under any bound");
+            let text =
+                format!("`{name}` has the finite value {expected} here, so NaN or infinity is wrong under any bound");
             rule(RuleKind::FiniteValue, text, &format!("the function's definition in {}", op.header()))
         } else {
-            let text = format!("the published error of `{name}` is at most {} (a tested maximum, not a guarantee)", op.bound.text());
+            let text = format!(
+                "the published error of `{name}` is at most {} (a tested maximum, not a guarantee)",
+                op.bound.text()
+            );
             rule(RuleKind::Bound, text, op.source)
         }
     }

@@ -107,7 +107,11 @@ impl Set {
     }
 
     pub fn values(&self) -> impl Iterator<Item = Value> {
-        self.runs.iter().flat_map(|&(first, last)| first..=last).map(|rank| Value::from_rank(self.ty, rank)).chain(self.nan_value())
+        self.runs
+            .iter()
+            .flat_map(|&(first, last)| first..=last)
+            .map(|rank| Value::from_rank(self.ty, rank))
+            .chain(self.nan_value())
     }
 
     pub fn only_value(&self) -> Option<Value> {
@@ -215,7 +219,9 @@ impl std::fmt::Display for Set {
             return f.write_str("any finite value");
         }
         let described = |rank| Value::from_rank(self.ty, rank).described();
-        let run = |&(first, last): &Run| if first == last { described(first) } else { format!("{} to {}", described(first), described(last)) };
+        let run = |&(first, last): &Run| {
+            if first == last { described(first) } else { format!("{} to {}", described(first), described(last)) }
+        };
         let mut parts: Vec<String> = self.runs.iter().map(run).collect();
         if parts.len() > MOST_SHOWN {
             let (first, last) = (self.runs[0].0, self.runs[parts.len() - 1].1);

@@ -1,0 +1,211 @@
+//! The answer to one question of `cufold check`, as text or JSON.
+
+use super::check::Question;
+use super::say;
+use crate::cuda::{Backend, Build, Source};
+use crate::lang::{Case, Parsed, Value};
+use crate::oracle::{Agreement, Doubt, Flags, Judgement, Liberty, Rule, Subject, Verdict};
+use serde_json::json;
+
+/// One variant in one build.
+pub struct Attempt {
+    pub variant: Case,
+    pub backend: usize,
+    pub build: Build,
+    pub result: Option<(Value, Source)>,
+    pub judgement: Judgement,
+}
+
+pub struct Answer<'a> {
+    parsed: &'a Parsed,
+    question: &'a Question,
+    attempts: Vec<Attempt>,
+    backends: &'a [Box<dyn Backend>],
+    pub verdict: Verdict,
+    reason: Option<&'static str>,
+    rule: Option<Rule>,
+    expected: Option<Value>,
+    allowed: Option<String>,
+}
+
+impl<'a> Answer<'a> {
+    pub fn new(
+        parsed: &'a Parsed,
+        question: &'a Question,
+        attempts: Vec<Attempt>,
+        backends: &'a [Box<dyn Backend>],
+        flags: Flags,
+    ) -> Answer<'a> {
+        let row = question.case.row();
+        let subject = Subject { may_be_constant: true, ..Subject::new(&question.case, &row, flags) };
+        let judged: Vec<(Option<Value>, Judgement)> = match question.observed {
+            Some(value) => vec![(Some(value), subject.judge(value))],
+            None => {
+                attempts.iter().map(|attempt| (attempt.result.map(|(value, _)| value), attempt.judgement)).collect()
+            }
+        };
+        let as_written = subject.allowed(Liberty::AsWritten);
+        let (verdict, reason) = conclude(subject, &judged, as_written.as_ref().err().copied());
+        let allowed = subject
+            .widest()
+            .or_else(|_| subject.allowed(Liberty::Contraction))
+            .or(as_written)
+            .ok()
+            .map(|set| set.to_string());
+        let rule = (verdict == Verdict::Violation).then(|| subject.rule());
+        Answer { parsed, question, attempts, backends, verdict, reason, rule, expected: subject.nominal(), allowed }
+    }
+
+    fn needing_gpu(&self) -> usize {
+        self.attempts.iter().filter(|attempt| attempt.judgement == Judgement::Undecided(Doubt::NeedsGpu)).count()
+    }
+
+    fn spelled(&self, variant: &Case) -> String {
+        let (expression, declarations) = self.parsed.spell(variant);
+        [vec![expression], declarations].concat().join("; ")
+    }
+
+    pub fn print(&self, as_json: bool) {
+        match self.question.line {
+            _ if as_json => say(self.json()),
+            Some(line) => say(self.table_line(line)),
+            None => self.lines().iter().for_each(say),
+        }
+    }
+
+    fn json(&self) -> serde_json::Value {
+        let result = |attempt: &Attempt| {
+            let ((expression, declarations), target) =
+                (self.parsed.spell(&attempt.variant), self.backends[attempt.backend].target());
+            json!({
+                "expression": expression,
+                "let": declarations,
+                "toolkit": target.toolkit.version,
+                "arch": target.arch.to_string(),
+                "build": attempt.build,
+                "bits": attempt.result.map(|(value, _)| value.hex()),
+                "value": attempt.result.map(|(value, _)| value.to_string()),
+                "source": attempt.result.map(|(_, source)| source),
+                "verdict": attempt.judgement.verdict(),
+                "reason": attempt.judgement.doubt().map(Doubt::reason),
+            })
+        };
+        let (expression, declarations) = self.parsed.spell(&self.question.case);
+        json!({
+            "verdict": self.verdict,
+            "expression": expression,
+            "let": declarations,
+            "ops": self.question.case.spellings(),
+            "type": self.question.case.expr.ty().name(),
+            "line": self.question.line,
+            "observed": self.question.observed.map(Value::hex),
+            "expected": self.expected.map(Value::hex),
+            "allowed": self.allowed,
+            "reason": self.reason,
+            "rule": self.rule,
+            "needed_gpu": self.needing_gpu(),
+            "results": self.attempts.iter().map(result).collect::<Vec<_>>(),
+        })
+    }
+
+    fn table_line(&self, line: u64) -> String {
+        let wrong = self.attempts.iter().find(|attempt| attempt.judgement == Judgement::Violation);
+        let shown = self.question.observed.or(wrong.and_then(|attempt| attempt.result).map(|(value, _)| value));
+        let mut parts = vec![
+            format!("line {line}: {}", self.verdict),
+            self.spelled(wrong.map_or(&self.question.case, |it| &it.variant)),
+        ];
+        parts.extend(shown.map(|value| format!("gave {}", value.described())));
+        parts.extend(self.reason.map(String::from));
+        if let Some(rule) = &self.rule {
+            parts.push(format!(
+                "allowed {}: {} [{}]",
+                self.allowed.as_deref().unwrap_or_default(),
+                rule.text,
+                rule.source
+            ));
+        }
+        parts.join(" | ")
+    }
+
+    fn lines(&self) -> Vec<String> {
+        let mut lines = vec![format!("{}: {}", self.verdict, self.spelled(&self.question.case))];
+        let mut add = |label: &str, text: Option<String>| lines.extend(text.map(|text| format!("  {label:9} {text}")));
+        add("observed", self.question.observed.map(|value| self.with_distance(value)));
+        add("expected", self.expected.map(Value::described).filter(|text| Some(text) != self.allowed.as_ref()));
+        add("allowed", self.allowed.clone());
+        add("why", self.reason.map(String::from));
+        add("rule", self.rule.as_ref().map(|rule| format!("{} [{}]", rule.text, rule.source)));
+
+        // One heading for each distinct result, with the builds that gave it.
+        let heading = |attempt: &Attempt| Some((std::cmp::Reverse(attempt.judgement.verdict()), attempt.result?.0));
+        for (verdict, value) in self.attempts.iter().filter_map(heading).collect::<std::collections::BTreeSet<_>>() {
+            lines.push(format!("\n{}: {}", self.with_distance(value), verdict.0));
+            for attempt in self.attempts.iter().filter(|attempt| heading(attempt) == Some((verdict, value))) {
+                let target = if self.backends.len() > 1 {
+                    format!("{}, ", self.backends[attempt.backend].target())
+                } else {
+                    String::new()
+                };
+                let source = attempt.result.map_or("", |(_, source)| source.text());
+                lines.push(format!(
+                    "  {:4} {}  ({target}{source})",
+                    attempt.build.flags(),
+                    self.spelled(&attempt.variant)
+                ));
+            }
+        }
+        if self.needing_gpu() > 0 {
+            lines.push(format!(
+                "\n{} of {} builds of its variants need a GPU, and were not judged",
+                self.needing_gpu(),
+                self.attempts.len()
+            ));
+        }
+        lines
+    }
+
+    fn with_distance(&self, value: Value) -> String {
+        let comparable = |right: &Value| right.ty.is_float() && right.is_finite() && value.is_finite();
+        let ulps = self
+            .expected
+            .filter(comparable)
+            .map(|right| right.distance(value))
+            .filter(|ulps| (1..1_000_000_000).contains(ulps));
+        value.described()
+            + &ulps.map(|ulps| format!(", {ulps} ulp from the correctly rounded value")).unwrap_or_default()
+    }
+}
+
+/// The gravest decided verdict, and the reason for one that is no violation.
+fn conclude(
+    subject: Subject,
+    judged: &[(Option<Value>, Judgement)],
+    doubt: Option<Doubt>,
+) -> (Verdict, Option<&'static str>) {
+    let allowed = |(value, judgement): &(Option<Value>, Judgement)| match judgement {
+        Judgement::Allowed(liberty) => Some(((*value)?, *liberty)),
+        _ => None,
+    };
+    let allowed: Vec<_> = judged.iter().filter_map(allowed).collect();
+    if judged.iter().any(|(_, judgement)| *judgement == Judgement::Violation) {
+        return (Verdict::Violation, None);
+    }
+    let Some(&(value, liberty)) = allowed.first() else {
+        return (
+            Verdict::Undecided,
+            doubt.or(judged.iter().filter_map(|(_, judgement)| judgement.doubt()).min()).map(Doubt::reason),
+        );
+    };
+    match subject.agreement(&allowed) {
+        Agreement::Same => (Verdict::Conforming, subject.excuse(value, liberty)),
+        Agreement::Legal(reason) => (Verdict::Conforming, Some(reason)),
+        Agreement::Divergent(reason) => (Verdict::Divergent, Some(reason)),
+    }
+}
+
+pub fn print_totals(verdicts: &[Verdict]) {
+    let total = |verdict| format!("{} {verdict}", verdicts.iter().filter(|&&it| it == verdict).count());
+    let totals = [Verdict::Violation, Verdict::Divergent, Verdict::Conforming, Verdict::Undecided].map(total);
+    say(format_args!("{} rows: {}", verdicts.len(), totals.join(", ")));
+}

@@ -1,0 +1,41 @@
+//! `cufold ops`.
+
+use super::args::OpsArgs;
+use super::say;
+use crate::error::Result;
+use crate::ops::{self, Special};
+use serde_json::json;
+
+pub fn run(args: &OpsArgs) -> Result<()> {
+    for op in ops::select(&args.selection.ops)? {
+        let specials: Vec<String> = op.specials.iter().map(Special::text).collect();
+        let since = (op.since > (0, 0)).then(|| format!("{}.{}", op.since.0, op.since.1));
+        if args.json {
+            say(json!({
+                "name": op.name,
+                "function": op.function(),
+                "params": op.params.iter().map(|ty| ty.name()).collect::<Vec<_>>(),
+                "result": op.result.name(),
+                "family": op.family.name(),
+                "bound": op.bound.text(),
+                "source": op.source,
+                "special_cases": specials,
+                "since": since,
+            }));
+        } else {
+            let notes: String = specials
+                .into_iter()
+                .chain(since.map(|since| format!("since CUDA {since}")))
+                .map(|note| format!("; {note}"))
+                .collect();
+            say(format_args!(
+                "{:17} {:58} {} [{}]{notes}",
+                op.family.name(),
+                op.signature(),
+                op.bound.text(),
+                op.source
+            ));
+        }
+    }
+    Ok(())
+}

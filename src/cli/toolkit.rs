@@ -1,0 +1,39 @@
+//! `cufold toolkit`.
+
+use super::args::ToolkitCommand;
+use super::say;
+use crate::cuda::{Toolkit, install};
+use crate::error::Result;
+
+pub fn run(command: &ToolkitCommand) -> Result<()> {
+    match command {
+        ToolkitCommand::Install { version } => {
+            if install::installed_version(version).is_none() {
+                eprintln!("fetching CUDA {version} with pip; it takes about 400 MB");
+            }
+            let toolkit = install::install(version)?;
+            say(format_args!("{}  {}", toolkit.version, toolkit.nvcc.display()));
+        }
+        ToolkitCommand::List { json } => list(*json),
+    }
+    Ok(())
+}
+
+fn list(as_json: bool) {
+    let default = Toolkit::find().ok();
+    let is_default = |toolkit: &Toolkit| default.as_ref().is_some_and(|it| it.nvcc == toolkit.nvcc);
+    let cached = install::installed()
+        .into_iter()
+        .filter_map(|nvcc| Toolkit::at(&nvcc).inspect_err(|error| eprintln!("warning: {error}")).ok());
+    for toolkit in default.iter().cloned().chain(cached.filter(|toolkit| !is_default(toolkit))) {
+        let (version, nvcc) = (&toolkit.version, toolkit.nvcc.to_string_lossy());
+        if as_json {
+            say(serde_json::json!({ "version": version, "nvcc": nvcc, "default": is_default(&toolkit) }));
+        } else {
+            say(format_args!("{version}  {nvcc}{}", if is_default(&toolkit) { "  (default)" } else { "" }));
+        }
+    }
+    if default.is_none() {
+        eprintln!("no toolkit was found; get one with `cufold toolkit install 13.0`");
+    }
+}

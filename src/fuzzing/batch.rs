@@ -1,0 +1,98 @@
+//! One fuzzer input: a batch of cases.
+//!
+//! The mutator writes a case file, so that a stored input means the same to every later release. Any other bytes
+//! are taken as the choices from which trees are drawn.
+
+use crate::generate::mutate::{grafted, is_safe_to_run, mutated};
+use crate::generate::trees::{Choices, Style, random_bytes};
+use crate::lang::{Case, case_file};
+use crate::ops::{self, Op};
+use arbitrary::{Arbitrary, Unstructured};
+use fastrand::Rng;
+
+const MOST_DRAWN: usize = 2000;
+/// The cases that share one swarm configuration.
+const GROUP_CASES: usize = 40;
+const GROUP_BYTES: usize = 30_000;
+
+pub struct Batch {
+    pub(crate) cases: Vec<Case>,
+}
+
+impl Batch {
+    pub(crate) fn decode(bytes: &[u8]) -> Batch {
+        if bytes.starts_with(case_file::MAGIC.as_bytes()) {
+            // libFuzzer cuts a seed that is too long, so a damaged line is only skipped.
+            let text = String::from_utf8_lossy(bytes);
+            let cases = text
+                .lines()
+                .skip(1)
+                .filter(|line| !line.starts_with('#'))
+                .filter_map(|line| case_file::read_case(line).ok());
+            return Batch { cases: cases.filter(is_safe_to_run).collect() };
+        }
+        let ops: Vec<&Op> = ops::all().iter().filter(|op| op.since < (13, 0)).collect();
+        let (u, mut cases) = (&mut Unstructured::new(bytes), Vec::new());
+        let style = Style::swarm(&ops, true, u);
+        while !u.is_empty() && cases.len() < MOST_DRAWN {
+            cases.push(style.draw(u));
+        }
+        Batch { cases }
+    }
+
+    /// As many of the cases as fit in `most` bytes.
+    pub(crate) fn encode(cases: impl IntoIterator<Item = Case>, most: usize) -> Vec<u8> {
+        let mut text = case_file::header();
+        for line in cases.into_iter().map(|case| format!("{case}\n")) {
+            if text.len() + line.len() > most {
+                break;
+            }
+            text += &line;
+        }
+        if text.len() > most { Vec::new() } else { text.into_bytes() }
+    }
+}
+
+impl<'a> Arbitrary<'a> for Batch {
+    fn arbitrary(u: &mut Unstructured<'a>) -> arbitrary::Result<Batch> {
+        u.bytes(u.len()).map(Batch::decode)
+    }
+}
+
+/// `cargo fuzz fmt` shows the cases as a case file.
+impl std::fmt::Debug for Batch {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.write_str(&case_file::write(&self.cases))
+    }
+}
+
+/// Makes new cases. Compiling is the cost, so no case is carried over unchanged.
+pub(super) struct Breeder<'a> {
+    pub ops: &'a [&'static Op],
+    pub runs_code: bool,
+    pub hosts: &'a [Case],
+    /// With any, a child is a graft of one onto a host.
+    pub donors: &'a [Case],
+}
+
+impl Breeder<'_> {
+    /// An endless supply: half from the parents, and half drawn afresh.
+    pub fn offspring(&self, seed: u64) -> impl Iterator<Item = Case> {
+        let mut rng = Rng::with_seed(seed);
+        std::iter::repeat_with(move || self.group(&random_bytes(&mut rng, GROUP_BYTES))).flatten()
+    }
+
+    fn group(&self, bytes: &[u8]) -> Vec<Case> {
+        let u = &mut Unstructured::new(bytes);
+        let style = Style::swarm(self.ops, self.runs_code, u);
+        let child = |u: &mut Unstructured| {
+            let host = u.pick(self.hosts).filter(|_| u.percent(50))?;
+            let child = match u.pick(self.donors) {
+                Some(donor) => grafted(&host, &donor, u),
+                None => mutated(&host, self.ops, &style, u),
+            };
+            child.filter(|child| *child != host && crate::generate::trees::is_judgeable(child))
+        };
+        (0..GROUP_CASES).map(|_| child(u).unwrap_or_else(|| style.draw(u))).collect()
+    }
+}

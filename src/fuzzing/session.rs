@@ -1,0 +1,224 @@
+//! The state of one `fold_diff` process: its options, its toolkit, and the causes that it knows.
+
+use super::Batch;
+use super::batch::Breeder;
+use super::feedback::{self, Features};
+use crate::cli::setup::{Setup, available};
+use crate::cli::{Common, describe};
+use crate::cuda::Backend;
+use crate::error::Result;
+use crate::finding::Baseline;
+use crate::generate::inputs;
+use crate::hunt::{Counts, Examined, Triage, examine_watching};
+use crate::lang::Case;
+use crate::ops::{self, Op};
+use clap::Parser;
+use rayon::prelude::*;
+use rustc_hash::{FxHashMap, FxHashSet};
+use std::path::{Path, PathBuf};
+
+/// About as many bytes of cases as are worth one start of nvcc.
+const BYTES_PER_CORE: usize = 40_000;
+const LEAST_CASES_PER_CORE: usize = 200;
+
+/// libFuzzer passes over arguments that start with `--`, so cufold's own go there, as `--name=value`.
+#[derive(Parser)]
+#[command(name = "fold_diff")]
+struct Options {
+    /// The folder of known findings [default: triage/ in this folder or above]
+    #[arg(long)]
+    baseline: Option<PathBuf>,
+    #[arg(long, value_delimiter = ',')]
+    ops: Vec<String>,
+    /// Save a new violation and go on, instead of failing the run
+    #[arg(long)]
+    keep_going: bool,
+    #[command(flatten)]
+    common: Common,
+}
+
+/// The folder of this name in the project that the current folder lies in.
+fn project_folder(name: &str) -> Option<PathBuf> {
+    let here = std::env::current_dir().ok()?;
+    let root = here.ancestors().find(|folder| folder.join("fuzz/fuzz_targets").is_dir()).unwrap_or(&here);
+    Some(root.join(name)).filter(|folder| folder.is_dir())
+}
+
+fn has_flag(arguments: &[String], names: &[&str]) -> bool {
+    arguments
+        .iter()
+        .any(|argument| argument.split_once('=').is_some_and(|(name, value)| names.contains(&name) && value != "0"))
+}
+
+/// The user's arguments behind defaults that suit slow, large inputs; with `corpus/` as seeds for a fuzzing run.
+pub fn libfuzzer_arguments(given: &[String]) -> Vec<String> {
+    let many_processes = has_flag(given, &["-fork", "-jobs"]);
+    let cores = if many_processes { 1 } else { std::thread::available_parallelism().map_or(1, usize::from) };
+    let defaults = [
+        "-rss_limit_mb=16384".into(),
+        "-report_slow_units=600".into(),
+        "-reduce_inputs=0".into(),
+        "-mutate_depth=1".into(),
+    ];
+    let mut arguments = [&given[..1], &defaults].concat();
+    let paths: Vec<&Path> = given[1..].iter().filter(|argument| !argument.starts_with('-')).map(Path::new).collect();
+    let is_fuzzing =
+        paths.iter().all(|path| path.is_dir()) && !has_flag(given, &["-merge", "-merge_inner", "-set_cover_merge"]);
+    // Outside a fuzzing run a limit would only cut inputs short.
+    if is_fuzzing {
+        arguments.push(format!("-max_len={}", BYTES_PER_CORE * cores));
+    }
+    arguments.extend_from_slice(&given[1..]);
+    if many_processes && !given.iter().any(|argument| argument.starts_with("--jobs")) {
+        arguments.push("--jobs=1".into());
+    }
+    if let Some(seeds) = project_folder("corpus").filter(|_| is_fuzzing && !has_flag(given, &["-seed_inputs"])) {
+        // New inputs go to the first folder, which must not be the seeds' own.
+        let files = crate::finding::files_below(&seeds).unwrap_or_default();
+        let list: Vec<_> = files.iter().map(|file| file.to_string_lossy()).collect();
+        arguments.push(if paths.is_empty() {
+            format!("-seed_inputs={}", list.join(","))
+        } else {
+            seeds.to_string_lossy().into()
+        });
+    }
+    arguments
+}
+
+pub struct Session {
+    ops: Vec<&'static Op>,
+    baseline: Baseline,
+    out: PathBuf,
+    keep_going: bool,
+    is_minimising: bool,
+    triages: Vec<Triage<'static>>,
+    counts: Counts,
+    /// The counters hit so far, and the cases that were first to hit one.
+    covered: Features,
+    novel: FxHashSet<Case>,
+}
+
+fn or_exit<T>(outcome: Result<T>) -> T {
+    outcome.unwrap_or_else(|error| {
+        eprintln!("error: {error}");
+        // SAFETY: it ends the process. An ordinary exit would make libFuzzer report a crash and blame the input.
+        unsafe { libc::_exit(error.exit_code().into()) }
+    })
+}
+
+impl Session {
+    pub fn start(arguments: &[String]) -> Session {
+        let own = arguments.iter().enumerate().filter(|(index, argument)| *index == 0 || argument.starts_with("--"));
+        let options = Options::parse_from(own.map(|(_, argument)| argument));
+        or_exit(Session::open(options, has_flag(arguments, &["-minimize_crash_internal_step"])))
+    }
+
+    fn open(options: Options, is_minimising: bool) -> Result<Session> {
+        let out = options.common.out.clone().unwrap_or("findings".into());
+        let mut baseline = options
+            .baseline
+            .or_else(|| project_folder("triage"))
+            .map_or(Ok(Baseline::default()), |it| Baseline::open(&it))?;
+        if options.keep_going && out.is_dir() {
+            baseline.known.extend(Baseline::open(&out)?.known);
+        }
+        let backends: &'static [Box<dyn Backend>] = Setup::new(&options.common)?.backends()?.leak();
+        let mut triages: Vec<Triage> = backends.iter().map(|backend| Triage::new(backend.as_ref())).collect();
+        for triage in &mut triages {
+            baseline.known.iter().for_each(|(_, finding)| triage.adopt(finding.clone()));
+        }
+        let ops = available(ops::select(&options.ops)?, backends)?;
+        let (counts, covered, novel) = Default::default();
+        Ok(Session {
+            ops,
+            baseline,
+            out,
+            keep_going: options.keep_going,
+            is_minimising,
+            triages,
+            counts,
+            covered,
+            novel,
+        })
+    }
+
+    /// Judges a batch and sets its counters. A new violation is shrunk and saved, and then this panics.
+    pub fn run(&mut self, batch: &Batch, counters: &mut [u8]) {
+        let new = or_exit(self.judge(&batch.cases, counters));
+        let Counts { generated, compiled, judged, results_judged, .. } = self.counts;
+        let undecided = serde_json::json!(self.counts.undecided);
+        eprintln!(
+            "cufold: {generated} cases generated, {compiled} compiled, {judged} judged ({results_judged} results); undecided: {undecided}"
+        );
+        assert!(new.is_empty() || self.keep_going, "new violations, saved in {}", new.join(", "));
+    }
+
+    /// Gives the folders of the new findings.
+    fn judge(&mut self, cases: &[Case], counters: &mut [u8]) -> Result<Vec<String>> {
+        let mut folders = Vec::new();
+        for triage in &mut self.triages {
+            let (backend, mut all) = (triage.backend, Examined::default());
+            let size = cases.len().div_ceil(rayon::current_num_threads()).max(LEAST_CASES_PER_CORE);
+            for (examined, features) in
+                cases.par_chunks(size).map(|part| examine_for_features(backend, part)).collect::<Result<Vec<_>>>()?
+            {
+                all.merge(examined);
+                for (case, features) in features {
+                    features.iter().for_each(|&feature| counters[feature] = 1);
+                    if !features.is_subset(&self.covered) {
+                        self.covered.extend(features);
+                        self.novel.insert(case);
+                    }
+                }
+            }
+            self.counts.merge(&all.counts);
+            let known = triage.entries.len();
+            triage.digest(all, 1)?;
+            for entry in triage.entries[known..].iter().filter(|entry| self.baseline.name_of(&entry.finding).is_none())
+            {
+                let folder = entry.finding.save(&self.out)?;
+                eprintln!("{}", describe(&entry.finding, "new", Some(&folder)));
+                folders.push(folder.display().to_string());
+            }
+        }
+        Ok(folders)
+    }
+
+    /// The input's cases, or those among them that brought new feedback if there are any.
+    fn parents(&self, input: &[u8]) -> Vec<Case> {
+        let (novel, others): (Vec<_>, Vec<_>) =
+            Batch::decode(input).cases.into_iter().partition(|case| self.novel.contains(case));
+        if novel.is_empty() { others } else { novel }
+    }
+
+    /// A new input of at most `most` bytes; from two inputs, their crossover.
+    pub fn breed(&self, input: &[u8], other: Option<&[u8]>, most: usize, seed: u32) -> Vec<u8> {
+        if self.is_minimising {
+            let mut cases = Batch::decode(input).cases;
+            fastrand::Rng::with_seed(seed.into()).shuffle(&mut cases);
+            cases.truncate(cases.len() / 2);
+            return Batch::encode(cases, most);
+        }
+        let (hosts, donors) = (self.parents(input), other.map(|other| self.parents(other)).unwrap_or_default());
+        let runs_code = self.triages.iter().any(|triage| triage.backend.runs_code());
+        Batch::encode(
+            Breeder { ops: &self.ops, runs_code, hosts: &hosts, donors: &donors }.offspring(seed.into()),
+            most,
+        )
+    }
+}
+
+fn examine_for_features(backend: &dyn Backend, cases: &[Case]) -> Result<(Examined, FxHashMap<Case, Features>)> {
+    let mut features: Vec<(Case, Features)> = Vec::new();
+    let mut last_case = std::ptr::null();
+    let examined =
+        examine_watching(backend, cases.iter().cloned().map(inputs::fill).collect(), &mut |subject, seen| {
+            let Some(feature) = feedback::of_result(subject, seen) else { return };
+            // The rows of one case come together.
+            if !std::ptr::eq(std::mem::replace(&mut last_case, subject.case), subject.case) {
+                features.push((subject.case.clone(), feedback::of_shape(subject.case).collect()));
+            }
+            features.last_mut().into_iter().for_each(|(_, own)| own.extend([feature]));
+        })?;
+    Ok((examined, features.into_iter().collect()))
+}

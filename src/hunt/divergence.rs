@@ -1,0 +1,85 @@
+//! Finds results that are each allowed, yet disagree. They are shown apart, and never called bugs.
+
+use super::Seen;
+use crate::cuda::{Build, Source};
+use crate::lang::{Binding, Case, Leaf, Row, Value};
+use crate::oracle::{Agreement, Judgement, Liberty, Subject};
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Sighting {
+    pub build: Build,
+    pub source: Source,
+    pub value: Value,
+    liberty: Liberty,
+}
+
+impl Sighting {
+    pub(super) fn of(seen: &Seen) -> Option<Sighting> {
+        let Judgement::Allowed(liberty) = seen.judgement else { return None };
+        Some(Sighting { build: seen.build, source: seen.source, value: seen.value, liberty })
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Divergence {
+    pub reason: &'static str,
+    /// Each variant with what one build of it gave.
+    pub sightings: Vec<(Case, Sighting)>,
+}
+
+impl Divergence {
+    pub fn case(&self) -> &Case {
+        &self.sightings[0].0
+    }
+
+    /// Single operations are told apart; of nested expressions, one example for each reason is enough.
+    pub fn kind(&self) -> (&'static str, &'static str) {
+        kind(self.reason, self.case())
+    }
+}
+
+fn kind(reason: &'static str, case: &Case) -> (&'static str, &'static str) {
+    (reason, case.expr.only_op().map_or("", |op| op.concept))
+}
+
+/// The first result of a single operation on some arguments, with the bindings that gave it.
+type First = (SmallVec<[Binding; 4]>, Sighting);
+
+#[derive(Default)]
+pub(super) struct Comparer {
+    firsts: FxHashMap<(usize, Row), First>,
+    found: Vec<Divergence>,
+}
+
+impl Comparer {
+    /// Compares the builds with each other, and a single operation with the batch's first variant of it too.
+    pub fn diverges(&mut self, subject: Subject, sightings: &[Sighting]) -> bool {
+        let Subject { case, row, .. } = subject;
+        let first = case.expr.only_op().filter(|op| op.params.len() == row.len()).map(|op| {
+            let bindings = || case.leaves.iter().map(|leaf| leaf.binding).collect();
+            self.firsts.entry((op.id, row.into())).or_insert_with(|| (bindings(), sightings[0])).clone()
+        });
+        let all = sightings.iter().chain(first.as_ref().map(|(_, sighting)| sighting));
+        let results: SmallVec<[_; 3]> = all.map(|sighting| (sighting.value, sighting.liberty)).collect();
+        let Agreement::Divergent(reason) = subject.agreement(&results) else { return false };
+
+        if self.found.iter().all(|known| known.kind() != kind(reason, case)) {
+            let own = case.at(row);
+            let mut listed: Vec<_> = sightings.iter().map(|&sighting| (own.clone(), sighting)).collect();
+            if let Some((bindings, sighting)) = first {
+                let leaves = row.iter().zip(bindings).map(|(&value, binding)| Leaf::fixed(value, binding)).collect();
+                listed.extend(
+                    Some((Case { expr: own.expr.clone(), leaves }, sighting)).filter(|(other, _)| *other != own),
+                );
+            }
+            self.found.push(Divergence { reason, sightings: listed });
+        }
+        true
+    }
+
+    pub fn into_divergences(self) -> Vec<Divergence> {
+        self.found
+    }
+}
