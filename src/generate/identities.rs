@@ -1,6 +1,7 @@
 //! Expressions that algebra would simplify, but that floating point or wrapping integers do not quite let it.
 
-use crate::lang::{Case, Ty, case_file};
+use crate::lang::{Case, Expr, Leaf, Ty, case_file};
+use crate::ops::Syntax;
 use std::sync::LazyLock;
 
 /// `T` stands for the type of x, y and z; `n` is an int.
@@ -37,11 +38,22 @@ pub fn all() -> &'static [Case] {
             let lines = templates.split([';', '\n']).map(str::trim).filter(|line| !line.is_empty());
             lines.map(move |line| {
                 let text = format!("{}; {ty} x, y, z; int n", line.replace('T', ty.name()));
-                case_file::read_case(&text).expect("the identities are well typed")
+                with_typed_literals(case_file::read_case(&text).expect("the identities are well typed"))
             })
         };
         let floats = Ty::FLOATS.into_iter().flat_map(|ty| typed(FLOAT, ty));
         floats.chain(Ty::WIDE_INTEGERS.into_iter().flat_map(|ty| typed(INTEGER, ty))).collect()
     });
     &CASES
+}
+
+/// `(T)1` only says which type the literal has, so the cast is no operation to test.
+fn with_typed_literals(case: Case) -> Case {
+    let typed = |node: &Expr| {
+        node.op().filter(|op| op.syntax == Syntax::Cast)?;
+        let value = case.leaves[node.args()[0].leaf()?].value?.exactly_as(node.ty())?;
+        Some(case.with_node_as_leaf(node, Leaf::literal(value)))
+    };
+    let simpler = case.expr.nodes().find_map(typed);
+    simpler.map_or(case, with_typed_literals)
 }
