@@ -10,7 +10,7 @@ use crate::error::{Error, Result};
 use crate::finding::{Record, write_whole};
 use crate::generate::patterns::Coverage;
 use crate::hunt::campaign::{Campaign, Strategy};
-use crate::hunt::{Counts, Triage};
+use crate::hunt::{Counts, Examined, Triage};
 use crate::ops;
 use indicatif::HumanCount;
 use serde::{Deserialize, Serialize};
@@ -22,6 +22,7 @@ use std::time::Duration;
 const DEFAULT_TIME: Duration = Duration::from_secs(600);
 /// Shrinking must not fall behind the search.
 const WAVES_PER_ROUND: usize = 2;
+const LAST_WAVES: usize = 8;
 const STATE_VERSION: u64 = 1;
 
 /// The file of `--resume`.
@@ -116,24 +117,22 @@ pub fn run(args: &FuzzArgs) -> Result<Actionable> {
             && time.is_none_or(|time| progress.started.elapsed() < time)
             && args.batches.is_none_or(|most| batch - first < most)
     };
-    let on_batch = |examined: &crate::hunt::Examined| {
+    let on_batch = |examined: &Examined| {
         let batches = (done.fetch_add(1, Relaxed) + 1) / backends.len() as u64;
         progress.advance(&examined.counts, &format!("batch {batches}{}", shapes_share(&campaign.coverage(batches))));
     };
-    campaign.run(&backends, first, &wanted, &on_batch, &mut |round, next_batch| {
+    let mut take_round = |round: Vec<Examined>, next_batch, is_last| {
         let digested = triages.iter_mut().zip(round).try_for_each(|(triage, examined)| {
             state.counts.merge(&examined.counts);
-            triage.digest(examined, WAVES_PER_ROUND)
+            triage.digest(examined, if is_last { LAST_WAVES } else { WAVES_PER_ROUND })
         });
         progress.aside(|| reporter.catch_up(&triages)).and(digested)?;
         progress.causes.store(reporter.findings, Relaxed);
-        state.next_batch = next_batch;
-        state.findings = triages
-            .iter()
-            .map(|triage| triage.entries.iter().map(|entry| Record::of(&entry.finding)).collect())
-            .collect();
+        let records = |triage: &Triage| triage.entries.iter().map(|entry| Record::of(&entry.finding)).collect();
+        (state.next_batch, state.findings) = (next_batch, triages.iter().map(records).collect());
         state.save(args.resume.as_deref())
-    })?;
+    };
+    campaign.run(&backends, first, &wanted, &on_batch, &mut take_round)?;
     drop(progress);
 
     let coverage = campaign.coverage(state.next_batch);

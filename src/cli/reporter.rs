@@ -150,7 +150,7 @@ impl Reporter {
             triage.divergences.iter().for_each(|divergence| self.divergence(divergence, triage));
         }
         let total = |count: fn(&Triage) -> u64| triages.iter().map(count).sum::<u64>();
-        let (unconfirmed, passed_over) = (total(|it| it.unconfirmed), total(|it| it.passed_over));
+        let (unconfirmed, passed_over) = (total(|it| it.unconfirmed), total(|it| it.backlog.len() as u64));
         let (divergent, interrupted) = (total(|it| it.divergences.len() as u64), super::progress::is_interrupted());
         let readers = setup.agreements.lock().expect("no holder panics");
         if self.json {

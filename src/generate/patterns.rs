@@ -95,6 +95,7 @@ struct Member {
 struct Stratum {
     class: &'static str,
     weight: usize,
+    is_shuffled: bool,
     /// Those with the most cases first.
     members: Vec<Member>,
     cases: u64,
@@ -123,7 +124,10 @@ impl Stratum {
         let (pass, turn) = (first_pass + index / active as u64, index % active as u64);
         let place = shuffled(turn, active as u64, seed ^ pass);
         let member = &self.members[place as usize];
-        member.shape.case(&member.wirings, shuffled(pass, member.cases, seed ^ place << 32))
+        member.shape.case(
+            &member.wirings,
+            if self.is_shuffled { shuffled(pass, member.cases, seed ^ place << 32) } else { pass },
+        )
     }
 }
 
@@ -150,9 +154,12 @@ impl Patterns {
             let mut shape = |expr: Expr| {
                 let mut literals = Vec::new();
                 positions(&expr, &mut |op, param| {
-                    literals.push(Arc::clone(
-                        known_literals.entry((op.id, param)).or_insert_with(|| special_literals(op, param)),
-                    ))
+                    let special = known_literals.entry((op.id, param)).or_insert_with(|| special_literals(op, param));
+                    literals.push(if class.takes_every_edge {
+                        edges::of_param(op, param).into()
+                    } else {
+                        Arc::clone(special)
+                    });
                 });
                 Arc::new(Shape { expr, literals })
             };
@@ -173,7 +180,13 @@ impl Patterns {
                     shapes.iter().map(&mut member).filter(|member| member.cases > 0).collect();
                 members.sort_by_key(|member| std::cmp::Reverse(member.cases));
                 let cases = members.iter().map(|member| member.cases).sum();
-                strata.push(Stratum { class: class.name, weight: class.weight * share, members, cases });
+                strata.push(Stratum {
+                    class: class.name,
+                    weight: class.weight * share,
+                    is_shuffled: !class.takes_every_edge,
+                    members,
+                    cases,
+                });
             }
         }
         Patterns { strata, seed }

@@ -8,6 +8,8 @@ pub struct Class {
     /// Its share of the time while it lasts. The cheaper and likelier a class, the more it gets.
     pub weight: usize,
     pub shapes: Vec<Expr>,
+    /// Whether its literals are all the edge values, likeliest first, rather than the special ones.
+    pub takes_every_edge: bool,
 }
 
 fn hole(ty: Ty) -> Expr {
@@ -62,7 +64,11 @@ pub fn classes(ops: &[&'static Op]) -> Vec<Class> {
     }
     let [floats, integers, scalar, intrinsics, packed] = pairs;
     let classes = [
-        ("single operations", 3, exact.iter().map(|&op| Expr::call(op)).collect()),
+        (
+            "other single operations",
+            3,
+            exact.iter().filter(|op| op.params.len() > 1).map(|&op| Expr::call(op)).collect(),
+        ),
         ("float pairs", 8, floats),
         ("integer pairs", 5, integers),
         ("compare and select", 4, selections(&exact)),
@@ -72,10 +78,15 @@ pub fn classes(ops: &[&'static Op]) -> Vec<Class> {
         ("pairs with a float intrinsic or routine", 3, intrinsics),
         ("pairs with a SIMD or DPX intrinsic", 3, packed),
     ];
-    classes
-        .into_iter()
-        .map(|(name, weight, shapes)| Class { name, weight, shapes: shapes.iter().map(numbered).collect() })
-        .collect()
+    let class = |(name, weight, shapes): (_, _, Vec<Expr>)| Class {
+        name,
+        weight,
+        shapes: shapes.iter().map(numbered).collect(),
+        takes_every_edge: false,
+    };
+    let unary = ops.iter().filter(|op| op.params.len() == 1).map(|&op| Expr::call(op)).collect();
+    let folds = Class { takes_every_edge: true, ..class(("unary operations on every edge", 10, unary)) };
+    std::iter::once(folds).chain(classes.map(class)).collect()
 }
 
 fn matching<'a>(

@@ -38,6 +38,9 @@ pub enum Strategy {
     Uniform,
 }
 
+/// Takes what a round of batches gave for each target, the next batch's number, and whether the round is the last.
+type OnRound<'a> = &'a mut dyn FnMut(Vec<Examined>, u64, bool) -> Result<()>;
+
 pub struct Campaign {
     ops: Vec<&'static Op>,
     seed: u64,
@@ -121,14 +124,14 @@ impl Campaign {
     }
 
     /// Examines batches from `first` on, on all cores, while `wanted` says so. `on_batch` sees each as it ends.
-    /// `on_round` gets them in order, in rounds whose limits do not depend on timing, with the next batch's number.
+    /// `on_round` gets them in order, in rounds whose limits do not depend on timing.
     pub fn run(
         &self,
         backends: &[&dyn Backend],
         first: u64,
         wanted: &(dyn Fn(u64) -> bool + Sync),
         on_batch: &(dyn Fn(&Examined) + Sync),
-        on_round: &mut dyn FnMut(Vec<Examined>, u64) -> Result<()>,
+        on_round: OnRound,
     ) -> Result<()> {
         let (next, stopped) = (AtomicU64::new(first), AtomicBool::new(false));
         let (sender, receiver) = mpsc::channel();
@@ -166,7 +169,7 @@ fn collect_rounds(
     receiver: mpsc::Receiver<(u64, Result<Vec<Examined>>)>,
     first: u64,
     targets: usize,
-    on_round: &mut dyn FnMut(Vec<Examined>, u64) -> Result<()>,
+    on_round: OnRound,
 ) -> Result<()> {
     let empty = || std::iter::repeat_with(Examined::default).take(targets).collect::<Vec<_>>();
     let (mut waiting, mut round, mut next) = (BTreeMap::new(), empty(), first);
@@ -176,13 +179,13 @@ fn collect_rounds(
             match examined {
                 Ok(examined) => round.iter_mut().zip(examined).for_each(|(total, more)| total.merge(more)),
                 // What came before the failure is still worth saving.
-                Err(error) => return on_round(round, next).and(Err(error)),
+                Err(error) => return on_round(round, next, true).and(Err(error)),
             }
             next += 1;
             if ends_round(next) {
-                on_round(std::mem::replace(&mut round, empty()), next)?;
+                on_round(std::mem::replace(&mut round, empty()), next, false)?;
             }
         }
     }
-    on_round(round, next)
+    on_round(round, next, true)
 }

@@ -5,7 +5,7 @@
 
 use crate::finding::Stage;
 use crate::lang::{Case, Value};
-use crate::ops::Op;
+use crate::ops::{Family, Op};
 use crate::oracle;
 use std::collections::BTreeSet;
 
@@ -37,7 +37,6 @@ impl Class {
 pub enum Symptom {
     NanSign,
     ZeroSign,
-    Sign,
     /// NaN or infinity, where the right result is not that.
     NotFinite,
     /// A finite value, where the right result is NaN or infinity.
@@ -53,7 +52,7 @@ impl Symptom {
         match (Class::of(right), Class::of(observed)) {
             (Class::Nan, Class::Nan) => Symptom::NanSign,
             (Class::Zero, Class::Zero) => Symptom::ZeroSign,
-            _ if observed == right.negated() => Symptom::Sign,
+
             (_, Class::Nan | Class::Infinite) => Symptom::NotFinite,
             (Class::Nan | Class::Infinite, _) => Symptom::Finite,
             _ => Symptom::Value,
@@ -64,7 +63,7 @@ impl Symptom {
         match self {
             Symptom::NanSign => "nan-sign",
             Symptom::ZeroSign => "zero-sign",
-            Symptom::Sign => "sign",
+
             Symptom::NotFinite => "not-finite",
             Symptom::Finite => "finite",
             Symptom::Value => "value",
@@ -79,20 +78,37 @@ pub struct Cause {
     symptom: Option<Symptom>,
 }
 
-/// How much an operation says about where a fault lies. A wrong intrinsic can be shown by many operators around it.
-fn specificity(op: &Op) -> u8 {
-    use crate::ops::Family::*;
-    match op.family {
-        Integer | Comparison | Logic | Cast | Arithmetic | BitCast | MinMax | Sign | Classification => 0,
-        _ => 1,
+/// Operators and the like. Many of them can show one wrong intrinsic, so beside it they say nothing of the cause.
+fn is_commonplace(op: &Op) -> bool {
+    use Family::*;
+    matches!(op.family, Integer | Comparison | Logic | Cast | Arithmetic | BitCast | MinMax | Sign | Classification)
+}
+
+/// The parts of a compound expression that tell its cause from others.
+fn telling_concepts(case: &Case) -> BTreeSet<&'static str> {
+    let is_packed = |op: &Op| matches!(op.family, Family::Simd | Family::Dpx);
+    let ops = || case.expr.ops();
+    let compares_nan =
+        case.expr.op().is_some_and(|root| root.concept == "compare") && case.row().iter().any(|value| value.is_nan());
+    if ops().any(is_packed) {
+        // These are built from a few instructions, so what is done with the result matters more than which it is.
+        ops().map(|op| if is_packed(op) { op.family.name() } else { op.concept }).collect()
+    } else if compares_nan {
+        // A range analysis that forgets NaN goes wrong whatever computes the operand.
+        ["compare", "nan"].into()
+    } else if ops().all(is_commonplace) {
+        ops().map(|op| op.concept).collect()
+    } else {
+        ops().filter(|op| !is_commonplace(op)).map(|op| op.concept).collect()
     }
 }
 
 impl Cause {
     pub fn of(case: &Case, observed: Value, stage: Stage) -> Cause {
-        let most = case.expr.ops().map(specificity).max();
-        let concepts = case.expr.ops().filter(|op| Some(specificity(op)) == most).map(|op| op.concept).collect();
-        Cause { stage, concepts, symptom: case.expr.only_op().map(|_| Symptom::of(case, observed)) }
+        match case.expr.only_op() {
+            Some(op) => Cause { stage, concepts: [op.concept].into(), symptom: Some(Symptom::of(case, observed)) },
+            None => Cause { stage, concepts: telling_concepts(case), symptom: None },
+        }
     }
 
     /// For a stage that was judged without a GPU, and so may be mistaken.

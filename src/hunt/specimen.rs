@@ -4,7 +4,7 @@ use super::observe_each;
 use crate::cuda::{Backend, Build, Kernel, Outcome};
 use crate::error::Result;
 use crate::generate::{edges, inputs};
-use crate::lang::{Binding, Case, Leaf, Trial, Value};
+use crate::lang::{Binding, Case, Expr, Leaf, Trial, Value};
 use crate::oracle::{self, Flags, Judgement, Subject};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -126,7 +126,9 @@ fn simpler_trees(case: &Case) -> Vec<Case> {
                 [Binding::Memory, Binding::Literal]
                     .map(|binding| case.with_node_as_leaf(node, Leaf::fixed(value, binding)))
             };
-            cases.extend(oracle::nominal(node, &row).into_iter().flat_map(as_leaf));
+            // The GPU may have given a NaN, or a zero, the other sign.
+            let signs = |value: Value| [value, if value.is_nan() || value.is_zero() { value.negated() } else { value }];
+            cases.extend(oracle::nominal(node, &row).into_iter().flat_map(signs).flat_map(as_leaf));
         }
     }
     cases
@@ -144,6 +146,14 @@ fn plainer_bindings(case: &Case) -> Vec<Case> {
     };
     let plain = |old: Binding| if old.is_constant() { Binding::Literal } else { Binding::Memory };
     let mut cases = vec![rebound(&|_, _| Binding::Memory), rebound(&|_, old| plain(old))];
+    // Equal literals may matter only in being equal, as one variable used twice is.
+    for value in edges::distinct(case.row()) {
+        let leaves = [case.leaves.as_slice(), &[Leaf::fixed(value, Binding::Memory)]].concat();
+        let mut merged = |node: &Expr| {
+            (case.leaves[node.leaf()?].value == Some(value)).then_some(Expr::Leaf(case.leaves.len(), value.ty))
+        };
+        cases.push(Case::new(&case.expr.rewritten(&mut merged), &leaves));
+    }
     for one in 0..case.leaves.len() {
         cases.extend(
             [Binding::Memory, Binding::Literal].map(|new| rebound(&|index, old| if index == one { new } else { old })),

@@ -26,8 +26,8 @@ pub struct Triage<'a> {
     pub divergences: Vec<Divergence>,
     /// Suspects that failed neither alone nor with their neighbours, so that there is nothing to report.
     pub unconfirmed: u64,
-    /// Suspects that no known cause explains, and that there was no time to shrink.
-    pub passed_over: u64,
+    /// Suspects that no known cause explains, and whose turn to be shrunk has not come.
+    pub backlog: Vec<Suspect>,
     /// Each with the index of the entry that it leads to.
     triggers: Vec<(Trigger, usize)>,
 }
@@ -39,7 +39,7 @@ impl<'a> Triage<'a> {
             entries: Vec::new(),
             divergences: Vec::new(),
             unconfirmed: 0,
-            passed_over: 0,
+            backlog: Vec::new(),
             triggers: Vec::new(),
         }
     }
@@ -58,7 +58,8 @@ impl<'a> Triage<'a> {
                 self.divergences.push(divergence);
             }
         }
-        let mut suspects = examined.suspects;
+        let mut suspects = std::mem::take(&mut self.backlog);
+        suspects.extend(examined.suspects);
         suspects.sort_by_cached_key(|it| {
             (it.case.expr.ops().count(), it.case.expr.ops().map(|op| op.id).collect::<Vec<_>>())
         });
@@ -74,7 +75,7 @@ impl<'a> Triage<'a> {
                 suspects.extract_if(.., |it| looks.len() < WAVE && looks.insert(look(it))).collect();
             self.shrink(&chosen)?;
         }
-        self.passed_over += suspects.len() as u64;
+        self.backlog = suspects;
         Ok(())
     }
 
