@@ -1,6 +1,19 @@
 //! cufold's readers of PTX and of machine code must not panic.
+//!
+//! The modules are compiled in here, because only this package is instrumented for coverage.
 #![no_main]
+#![allow(dead_code)]
+
+#[path = "../../src/cuda/ptx.rs"]
+mod ptx;
+#[path = "../../src/cuda/sass.rs"]
+mod sass;
+#[path = "../../src/cuda/store.rs"]
+mod store;
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
-    cufold::fuzzing::read_compiled_code(text);
+    // Behind the start of a kernel, any text reaches the parts that read instructions.
+    ptx::stores(&format!(".entry kernel0({text}"));
+    sass::stores(&text.lines().map(|line| format!("/*0000*/ {line}\n")).collect::<String>());
+    sass::stores(text);
 });

@@ -3,3 +3,24 @@
 pub mod faults;
 mod planted;
 pub mod unbatched;
+
+#[cfg(test)]
+mod tests {
+    use super::faults;
+    use crate::lang::case_file::read_case;
+
+    #[test]
+    fn a_fault_strikes_only_its_own_pattern_on_its_own_occasion() {
+        let all = faults::all();
+        assert!(all.len() >= 30);
+        let struck = |name: &str, line: &str| {
+            let fault = all.iter().find(|fault| fault.name == name).unwrap();
+            fault.strike(&read_case(line).unwrap()).map(|case| case.expression())
+        };
+        assert_eq!(struck("rint-tie-away", "x + rintf(2.5f); float x").as_deref(), Some("x + roundf(2.5f)"));
+        assert_eq!(struck("rint-tie-away", "rintf(x); float x"), None);
+        assert_eq!(struck("self-subtraction-is-zero", "fabs(x - x); double x").as_deref(), Some("fabs(0.0)"));
+        assert_eq!(struck("self-subtraction-is-zero", "x - y; double x, y"), None);
+        assert_eq!(struck("add-zero-dropped", "x + -0.0f; float x"), None);
+    }
+}

@@ -178,7 +178,7 @@ pub enum BenchCommand {
 #[derive(Args)]
 pub struct FaultArgs {
     /// How many batches of the campaign a fault may last
-    #[arg(long, value_name = "N", default_value_t = 512)]
+    #[arg(long, value_name = "N", default_value_t = 600)]
     pub batches: u64,
     #[arg(long, value_name = "N", default_value_t = 1)]
     pub seed: u64,

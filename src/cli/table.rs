@@ -50,7 +50,7 @@ impl Table {
             (line, record)
         };
         let is_content =
-            |record: &csv::StringRecord| record.iter().any(|cell| !cell.is_empty()) && !record[0].starts_with('#');
+            |record: &csv::StringRecord| record.iter().any(|cell| !cell.is_empty()) && !record[0].starts_with("# ");
         let mut records = reader.records().flatten().filter(is_content).map(&mut numbered);
         let header = |(_, record): (u64, csv::StringRecord)| {
             let table = Table { columns: record.iter().map(String::from).collect(), rows: Vec::new() };
@@ -69,10 +69,13 @@ impl Table {
         }
         // A cell too many or too few would shift values into the wrong columns, as a decimal comma does.
         let width = self.columns.iter().rposition(|name| !name.is_empty()).map_or(0, |last| last + 1);
-        if let Some((line, row)) = self.rows.iter().find(|(_, row)| row.iter().skip(width).any(|cell| !cell.is_empty()))
-        {
+        let needed = known.iter().filter_map(|name| self.column(name)).max().map_or(0, |last| last + 1);
+        let is_ragged =
+            |row: &csv::StringRecord| row.len() < needed || row.iter().skip(width).any(|cell| !cell.is_empty());
+        if let Some((line, row)) = self.rows.iter().find(|(_, row)| is_ragged(row)) {
+            let advice = "give every column a cell, and write decimals with a point";
             return Err(Error::Input(format!(
-                "line {line} has {} cells, but the header has {width}; write decimals with a point",
+                "line {line} has {} cells, but the header has {width}; {advice}",
                 row.len()
             )));
         }

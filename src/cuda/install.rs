@@ -70,7 +70,9 @@ pub fn install(version: &str) -> Result<Toolkit> {
         std::os::unix::fs::symlink("lib", libraries).map_err(failed)?;
     }
     let home = cache.join(&toolkit.version);
-    std::fs::rename(&whole, &home).map_err(failed)?;
+    // Another process may have installed the same version meanwhile.
+    std::fs::rename(&whole, &home)
+        .or_else(|cause| if nvcc_in(&home, wanted[0]).is_file() { Ok(()) } else { Err(failed(cause)) })?;
     Toolkit::at(&nvcc_in(&home, wanted[0]))
 }
 

@@ -8,6 +8,7 @@ mod reader;
 mod recording;
 mod sass;
 pub mod source;
+mod store;
 mod target;
 mod toolkit;
 
@@ -70,10 +71,5 @@ pub trait Backend: Send + Sync {
     fn runs_code(&self) -> bool;
 }
 
-/// How many stores the two readers find in a text.
-pub fn count_stores(text: &str) -> usize {
-    ptx::stores(text).values().chain(sass::stores(text).values()).map(Vec::len).sum()
-}
-
 #[cfg(test)]
-mod tests;
+pub mod tests;

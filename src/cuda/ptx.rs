@@ -1,6 +1,6 @@
 //! Finds the stores in PTX, and the constants that they store.
 
-use super::reader::{Store, Stores};
+use super::store::{Store, Stores};
 use rustc_hash::FxHashMap;
 
 /// For each register: the operand that it is a copy of, if its only definition is an unconditional `mov`.

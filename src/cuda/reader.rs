@@ -1,27 +1,16 @@
 //! Results without a GPU: the constants that compiled code stores. Nothing is simulated.
 
 use super::source::{self, SLOT_BYTES};
+use super::store::Stores;
 use super::target::Compiled;
 use super::{Backend, Build, Kernel, OnGpu, Outcome, Results, Source, Target, ptx, run, sass};
 use crate::error::{Error, Result};
 use crate::lang::{Binding, Trial, Value};
 use crate::oracle::Doubt;
-use rustc_hash::FxHashMap;
 use serde::Serialize;
 use std::path::PathBuf;
 use std::process::Command;
 use std::sync::{Arc, Mutex};
-
-/// A store to global memory, at an offset from some register.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Store {
-    pub offset: usize,
-    pub bytes: usize,
-    pub constant: Option<u64>,
-}
-
-/// The stores of each kernel, by name.
-pub type Stores = FxHashMap<String, Vec<Store>>;
 
 /// The constant that each trial stores, if it stores one.
 ///

@@ -3,7 +3,7 @@
 //! Registers are followed along straight code only, through the instructions that do nothing but place a constant.
 //! Any other instruction makes what it may write unknown.
 
-use super::reader::{Store, Stores};
+use super::store::{Store, Stores};
 use rustc_hash::FxHashMap;
 
 /// Instructions that write one 32-bit register, unless a modifier in [`WIDENING`] says otherwise.

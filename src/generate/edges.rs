@@ -109,7 +109,12 @@ fn float_edges(ty: Ty) -> Vec<Value> {
     let points: Vec<Value> = points.into_iter().map(|x| Value::from_f64(ty, x)).collect();
     let leading =
         [points[0].negated(), Value::from_bits(ty, 1).negated(), nans[0], least_normal, points[1].negated(), points[7]];
-    leading.into_iter().chain(points.into_iter().flat_map(around).chain(nans).flat_map(both_signs)).collect()
+    // Routines split their range by binade, so each of the usual ones gets a value that is no edge at all.
+    let plain = (-12..=12).map(|exponent| Value::from_f64(ty, std::f64::consts::LOG2_E * two_to(exponent)));
+    leading
+        .into_iter()
+        .chain(points.into_iter().flat_map(around).chain(nans).chain(plain).flat_map(both_signs))
+        .collect()
 }
 
 fn integer_edges(ty: Ty) -> Vec<Value> {

@@ -4,7 +4,7 @@ use crate::lang::{Case, Expr, Leaf, Ty, case_file};
 use crate::ops::Syntax;
 use std::sync::LazyLock;
 
-/// `T` stands for the type of x, y and z; `n` is an int.
+/// `T` stands for the type of x, y and z; `n` and `m` are ints.
 const FLOAT: &str = "
     (x + y) - y; (x - y) + y; x - x; x + -x; -(x - y); -(x + y); -(x * y); -x * -y; (T)0 - x; x * (T)0; x + (T)0; x - (T)0
     x / x; x * ((T)1 / y); (x * y) / y; (x / y) * y; (T)1 / ((T)1 / x); x / y / z; (x + x) * (T)0.5; x * y + x * z; (x + (T)1) * y
@@ -23,6 +23,7 @@ const FLOAT: &str = "
 
 const INTEGER: &str = "
     (x + y) - y; (x * y) / y; (x / y) * y; x - (x / y) * y; (x % y) % z; x / y / z; -x / y; (x * x) < (T)0; x + y < x; x - y < (T)0; x + (T)1 > x
+    (x << n) >> m; (x >> n) << m; (x << n) << m; (x >> n) >> m
     (x << n) >> n; (x >> n) << n; (x >> n) & y; (x & y) >> n; (x << n) | y; (x << n) + y; (x >> 8) & (T)255; (x << n) | (x >> (32 - n))
     (x & y) | (~x & z); (x | y) & z; (x ^ y) & z; (x & y) == y; (x & y) + (x | y); ~x + (T)1; ~(x - y); x & -x; x & (x - (T)1); (x + y) >> 1
     x < y ? x : y; x < (T)0 ? -x : x; x > y ? x - y : y - x; x > y ? x - y : (T)0; (x > y) - (x < y); x >= y && x <= z; x == y ? z : x
@@ -37,7 +38,7 @@ pub fn all() -> &'static [Case] {
         let typed = |templates: &'static str, ty: Ty| {
             let lines = templates.split([';', '\n']).map(str::trim).filter(|line| !line.is_empty());
             lines.map(move |line| {
-                let text = format!("{}; {ty} x, y, z; int n", line.replace('T', ty.name()));
+                let text = format!("{}; {ty} x, y, z; int n, m", line.replace('T', ty.name()));
                 with_typed_literals(case_file::read_case(&text).expect("the identities are well typed"))
             })
         };

@@ -74,6 +74,7 @@ pub fn random_value(ty: Ty, rng: &mut Rng) -> Value {
     let bits = rng.u64(..);
     let magnitude = match (ty.is_float(), rng.u8(..4)) {
         (_, 0) if ty != Ty::Bool => return Value::from_bits(ty, bits),
+        (true, 1) if rng.u8(..8) == 0 => Value::from_bits(ty, bits >> rng.u32(65 - ty.precision()..64)),
         (true, 1) => Value::from_f64(ty, f64::from(rng.u32(..64)) / 4.0),
         (true, wide) => {
             let exponent = if wide == 2 { rng.i32(-4..8) } else { rng.i32(-40..70) };

@@ -49,12 +49,13 @@ fn touches_floats(shape: &Expr) -> bool {
 
 pub fn classes(ops: &[&'static Op]) -> Vec<Class> {
     let exact: Vec<_> = ops.iter().copied().filter(|op| op.is_exact() && !op.params.is_empty()).collect();
-    let mut pairs: [Vec<Expr>; 5] = Default::default();
+    let mut pairs: [Vec<Expr>; 6] = Default::default();
     for &outer in &exact {
         for (position, &ty) in outer.params.iter().enumerate() {
             for &inner in exact.iter().filter(|inner| inner.result == ty) {
                 let shape = nest(outer, position, &Expr::call(inner));
                 let class = match remoteness(outer).max(remoteness(inner)) {
+                    0 | 1 if outer.concept == inner.concept && outer.params.len() == 2 => 5,
                     0 if touches_floats(&shape) => 0,
                     level => usize::from(level) + 1,
                 };
@@ -62,13 +63,14 @@ pub fn classes(ops: &[&'static Op]) -> Vec<Class> {
             }
         }
     }
-    let [floats, integers, scalar, intrinsics, packed] = pairs;
+    let [floats, integers, scalar, intrinsics, packed, chains] = pairs;
     let classes = [
         (
             "other single operations",
             3,
             exact.iter().filter(|op| op.params.len() > 1).map(|&op| Expr::call(op)).collect(),
         ),
+        ("chains of like operations", 3, chains),
         ("float pairs", 8, floats),
         ("integer pairs", 5, integers),
         ("compare and select", 4, selections(&exact)),
@@ -85,7 +87,7 @@ pub fn classes(ops: &[&'static Op]) -> Vec<Class> {
         takes_every_edge: false,
     };
     let unary = ops.iter().filter(|op| op.params.len() == 1).map(|&op| Expr::call(op)).collect();
-    let folds = Class { takes_every_edge: true, ..class(("unary operations on every edge", 10, unary)) };
+    let folds = Class { takes_every_edge: true, ..class(("unary operations on every edge", 80, unary)) };
     std::iter::once(folds).chain(classes.map(class)).collect()
 }
 

@@ -5,7 +5,7 @@
 
 use crate::finding::Stage;
 use crate::lang::{Case, Value};
-use crate::ops::{Family, Op};
+use crate::ops::{Family, Op, Syntax};
 use crate::oracle;
 use std::collections::BTreeSet;
 
@@ -81,7 +81,7 @@ pub struct Cause {
 /// Operators and the like. Many of them can show one wrong intrinsic, so beside it they say nothing of the cause.
 fn is_commonplace(op: &Op) -> bool {
     use Family::*;
-    matches!(op.family, Integer | Comparison | Logic | Cast | Arithmetic | BitCast | MinMax | Sign | Classification)
+    op.syntax != Syntax::Call || matches!(op.family, BitCast | MinMax | Sign | Classification)
 }
 
 /// The parts of a compound expression that tell its cause from others.

@@ -5,7 +5,7 @@ use crate::cuda::{Backend, Build, Kernel, Outcome};
 use crate::error::Result;
 use crate::generate::{edges, inputs};
 use crate::lang::{Binding, Case, Expr, Leaf, Trial, Value};
-use crate::oracle::{self, Flags, Judgement, Subject};
+use crate::oracle::{Flags, Judgement, Subject};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Specimen {
@@ -64,7 +64,7 @@ impl Specimen {
     }
 
     pub fn simpler_structures(&self, flags: Flags) -> Vec<Specimen> {
-        let cases = [simpler_trees(&self.case), plainer_bindings(&self.case)].concat();
+        let cases = [simpler_trees(&self.case, flags), plainer_bindings(&self.case)].concat();
         self.smaller(
             cases.into_iter().map(|case| self.with_case(case)).chain(self.with_fewer_neighbours()).collect(),
             flags,
@@ -115,8 +115,19 @@ fn intricacy(value: Value) -> usize {
     edges::special(value.ty).iter().position(|&special| special == value).unwrap_or_else(|| 20 + 2 * length())
 }
 
-fn simpler_trees(case: &Case) -> Vec<Case> {
-    let (row, mut cases) = (case.row(), Vec::new());
+/// The values that a subtree may have had: the correctly rounded one, and any zero or NaN that it is allowed.
+fn stand_ins(case: &Case, node: &Expr, flags: Flags) -> Vec<Value> {
+    let part = Case::new(node, &case.leaves);
+    let row = part.row();
+    let subject = Subject::new(&part, &row, flags);
+    let (allowed, specials) = (subject.widest(), edges::special(node.ty()).iter().copied());
+    let others = specials
+        .filter(|&value| (value.is_nan() || value.is_zero()) && allowed.as_ref().is_ok_and(|set| set.contains(value)));
+    edges::distinct(subject.nominal().into_iter().chain(others))
+}
+
+fn simpler_trees(case: &Case, flags: Flags) -> Vec<Case> {
+    let mut cases = Vec::new();
     for (node, is_root) in case.expr.nodes().filter(|node| node.op().is_some()).zip((0..).map(|index| index == 0)) {
         let hoisted = node.nodes().skip(1).filter(|inner| inner.ty() == node.ty());
         cases.extend(hoisted.map(|inner| Case::new(&case.expr.replaced(node, inner), &case.leaves)));
@@ -126,9 +137,7 @@ fn simpler_trees(case: &Case) -> Vec<Case> {
                 [Binding::Memory, Binding::Literal]
                     .map(|binding| case.with_node_as_leaf(node, Leaf::fixed(value, binding)))
             };
-            // The GPU may have given a NaN, or a zero, the other sign.
-            let signs = |value: Value| [value, if value.is_nan() || value.is_zero() { value.negated() } else { value }];
-            cases.extend(oracle::nominal(node, &row).into_iter().flat_map(signs).flat_map(as_leaf));
+            cases.extend(stand_ins(case, node, flags).into_iter().flat_map(as_leaf));
         }
     }
     cases

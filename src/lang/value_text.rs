@@ -30,14 +30,14 @@ pub fn parse_value(text: &str, ty: Ty) -> Result<Value, String> {
 }
 
 fn has_pattern_digits(text: &str, ty: Ty) -> bool {
-    ty != Ty::Bool && text.len() == 2 * ty.bytes() && text.chars().all(|c| c.is_ascii_hexdigit())
+    text.len() == 2 * ty.bytes() && text.chars().all(|c| c.is_ascii_hexdigit())
 }
 
 fn bit_pattern(text: &str, ty: Ty) -> Option<Value> {
     let digits =
         text.strip_prefix("0x").or(text.strip_prefix("0X")).or(text.parse::<f64>().is_err().then_some(text))?;
     let bits = u64::from_str_radix(digits, 16).ok().filter(|_| has_pattern_digits(digits, ty))?;
-    Some(Value::from_bits(ty, bits))
+    (ty != Ty::Bool || bits < 2).then(|| Value::from_bits(ty, bits))
 }
 
 fn float(magnitude: &str, ty: Ty) -> Result<Value, String> {

@@ -2,8 +2,8 @@
 
 use super::operation::as_f64;
 use super::{Liberty, Subject};
-use crate::lang::{Expr, Row, Ty, Value};
-use crate::ops::{Role, Tolerance};
+use crate::lang::{Row, Ty, Value};
+use crate::ops::Tolerance;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Agreement {
@@ -24,6 +24,8 @@ impl Liberty {
     }
 }
 
+const FLUSHED: &str = "the GPU flushes subnormals under -ftz, and a fold need not";
+const OPEN_ZERO: &str = "the documents leave the sign of a zero open here";
 const MAGNIFIED: &str =
     "an inner operation erred within its bound, and the outer ones carry or magnify that legal error";
 
@@ -43,8 +45,10 @@ impl Subject<'_> {
             None => {}
         }
         let spread = results.iter().flat_map(|(a, _)| results.iter().map(|(b, _)| a.distance(*b))).max().unwrap_or(0);
-        if !self.is_approximate() {
-            Agreement::Divergent(self.room_in_exact_result())
+        if self.may_flush() {
+            Agreement::Divergent(FLUSHED)
+        } else if !self.is_approximate() {
+            Agreement::Divergent(OPEN_ZERO)
         } else if self.ulp_bound().is_some_and(|ulps| spread as f64 > ulps) && !self.flags.fast_math {
             Agreement::Divergent("each result is allowed, but they differ from each other by more than the bound")
         } else {
@@ -55,20 +59,18 @@ impl Subject<'_> {
     /// Why an allowed result may differ from the correctly rounded one.
     pub fn excuse(self, observed: Value, liberty: Liberty) -> Option<&'static str> {
         let nominal = self.nominal()?;
-        if observed == nominal || (observed.is_nan() && nominal.is_nan()) {
+        if self.may_flush() {
+            return Some(FLUSHED);
+        } else if observed == nominal || (observed.is_nan() && nominal.is_nan()) {
             return None;
         }
-        let room = if self.is_approximate() { self.room_in_approximate_result() } else { self.room_in_exact_result() };
+        let room = if self.is_approximate() { self.room_in_approximate_result() } else { OPEN_ZERO };
         liberty.explanation().or(Some(room))
     }
 
-    fn room_in_exact_result(self) -> &'static str {
-        let flushes = |node: &Expr| super::nominal(node, self.row).is_some_and(|x| x.ty == Ty::F32 && x.is_subnormal());
-        if self.flags.ftz && self.case.expr.nodes().any(flushes) {
-            "the GPU flushes subnormals under -ftz, and a fold need not"
-        } else {
-            "the documents leave the sign of a zero open here"
-        }
+    fn may_flush(self) -> bool {
+        let is_tiny = |x: Value| x.ty == Ty::F32 && !x.is_zero() && x.to_f64().abs() <= f64::from(f32::MIN_POSITIVE);
+        self.flags.ftz && self.case.expr.nodes().any(|node| super::nominal(node, self.row).is_some_and(is_tiny))
     }
 
     fn room_in_approximate_result(self) -> &'static str {
@@ -76,12 +78,7 @@ impl Subject<'_> {
     }
 
     fn is_approximate(self) -> bool {
-        let loosened = |role| match role {
-            Role::Divide => !self.flags.precise_division,
-            Role::SquareRoot => !self.flags.precise_sqrt,
-            _ => false,
-        };
-        self.case.expr.ops().any(|op| !op.is_exact() || (op.result == Ty::F32 && loosened(op.role)))
+        self.case.expr.ops().any(|op| self.flags.approximates(op))
     }
 
     fn ulp_bound(self) -> Option<f64> {

@@ -1,7 +1,7 @@
 //! What `-fmad` allows: a product may reach an addition without being rounded.
 //!
 //! The product may be hidden. An optimiser sees through `fabs(a * b)` or a selection, turns `x / 2` and `x + x`
-//! into products, and inlines routines that end in one.
+//! into products, and inlines routines that end in one, as an approximate division does.
 
 use super::evaluate::Evaluator;
 use super::operation::over_sets;
@@ -54,7 +54,9 @@ impl<'a> Evaluator<'a> {
                 }
             }
             Role::Fma | Role::Difference => set.include(&self.with_unrounded_arguments(op, args, operands)?),
-            _ if !op.is_exact() => set.include(&self.with_unrounded_arguments(op, args, operands)?),
+            _ if self.subject.flags.approximates(op) => {
+                set.include(&self.with_unrounded_arguments(op, args, operands)?)
+            }
             _ => {}
         }
         Ok(())
@@ -87,8 +89,13 @@ impl<'a> Evaluator<'a> {
                 pending.extend(node.args());
             }
             // A node in an arm that is not chosen may be undefined.
-            let Some(own) = self.allowed(node).ok().filter(|own| own.ty == value.ty) else { continue };
-            let Some(form) = self.own_form(node, op, &own)? else { continue };
+            let Ok(mut own) = self.allowed(node) else { continue };
+            let Some(mut form) = self.own_form(node, op, &own)? else { continue };
+            // An optimiser may move the product into the sum's type, as `(float)(3.0 * x)` becomes `3.0f * x`.
+            if let Some(cast) = ops::cast(own.ty, value.ty) {
+                form = Unrounded::Span(self.apply(cast, &[&own.widened(1)])?.hull().widened(1));
+                own = self.apply(cast, &[&own])?;
+            }
             let is_term = std::ptr::eq(node, term);
             if !is_term && value.meets(&own.negated()) {
                 forms.push(form.negated());
@@ -127,7 +134,9 @@ impl<'a> Evaluator<'a> {
             _ if regroups => Ok(span()),
             Role::Multiply => product(),
             Role::Fma if self.allowed(&args[2])?.touches((-1, 0)) => product(),
-            _ if !op.is_exact() || (is_scaling() && at_range_end() && has_finite_operands()) => Ok(span()),
+            _ if self.subject.flags.approximates(op) || (is_scaling() && at_range_end() && has_finite_operands()) => {
+                Ok(span())
+            }
             _ => Ok(None),
         }
     }

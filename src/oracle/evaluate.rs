@@ -115,8 +115,19 @@ impl<'a> Evaluator<'a> {
     pub fn flushed(&self, mut set: Set, was_rounded: bool) -> Set {
         if self.subject.flags.ftz {
             set.flush(was_rounded);
+            if self.liberty == Liberty::Unmeasured && set.ty == Ty::F32 && set.touches((-1, 0)) {
+                self.interchangeable().for_each(|subnormal| set.include(&Set::given(subnormal)));
+            }
         }
         set
+    }
+
+    /// Under `-ftz` a subnormal compares equal to zero, so a fold that trusts a comparison may put one for the other.
+    fn interchangeable(&self) -> impl Iterator<Item = Value> {
+        let expr = &self.subject.case.expr;
+        let compares = expr.ops().any(|op| matches!(op.family, Family::Comparison | Family::MinMax));
+        let values = expr.nodes().filter(move |_| compares).filter_map(|node| super::nominal(node, self.subject.row));
+        values.filter(|value| value.ty == Ty::F32 && value.is_subnormal())
     }
 
     fn unmeasured(&self, op: &Op, operands: &[&Set]) -> Result<(), Doubt> {

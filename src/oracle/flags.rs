@@ -1,5 +1,8 @@
 //! The nvcc flags that change what is allowed.
 
+use crate::lang::Ty;
+use crate::ops::{Op, Role};
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Flags {
     pub fmad: bool,
@@ -41,6 +44,16 @@ impl Flags {
             }
         }
         flags
+    }
+
+    /// Whether the operation may err by more than its rounding, of itself or under these flags.
+    pub fn approximates(self, op: &Op) -> bool {
+        let is_loosened = match op.role {
+            Role::Divide => !self.precise_division,
+            Role::SquareRoot => !self.precise_sqrt,
+            _ => false,
+        };
+        !op.is_exact() || (is_loosened && op.result == Ty::F32)
     }
 
     /// Whether float routines may be less accurate than their bounds say.

@@ -78,7 +78,7 @@ pub enum Liberty {
     Contraction,
     Reassociation,
     HigherPrecision,
-    /// Where the documents hint at more room without measuring it. It only ever adds doubt.
+    /// Where the documents hint at more room without measuring it.
     Unmeasured,
 }
 

@@ -1,0 +1,18 @@
+#!/usr/bin/env bash
+# Installs what is missing, then runs the linters, the tests and a short run of each fuzz target.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+scripts/setup.sh shellcheck
+cargo fmt --version >/dev/null 2>&1 || rustup component add rustfmt
+cargo clippy --version >/dev/null 2>&1 || rustup component add clippy
+# Unoptimised, it builds in half the time and is as quick to use.
+cargo fuzz --version >/dev/null 2>&1 || cargo install --locked --debug cargo-fuzz
+
+cargo fmt --all --check
+shellcheck scripts/*.sh .ci/run
+cargo clippy --locked --workspace --all-targets -- -D warnings
+cargo test --locked
+
+cargo run --quiet -- toolkit install 13.0.88
+scripts/test-fuzz-targets.sh

@@ -1,0 +1,14 @@
+//! What the readers of compiled code find.
+
+use rustc_hash::FxHashMap;
+
+/// A store to global memory, at an offset from some register.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Store {
+    pub offset: usize,
+    pub bytes: usize,
+    pub constant: Option<u64>,
+}
+
+/// The stores of each kernel, by name.
+pub type Stores = FxHashMap<String, Vec<Store>>;
