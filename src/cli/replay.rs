@@ -79,10 +79,10 @@ pub fn run(args: &ReplayArgs) -> Result<Actionable> {
     let jobs: Vec<_> = stored
         .findings
         .iter()
-        .flat_map(|(path, old)| own_backends[&setting(old)].iter().map(move |it| (path, old, it)))
+        .flat_map(|(path, old)| own_backends[&setting(old)].iter().map(move |it| (path, old, it.as_ref())))
         .collect();
-    let again = |&(_, old, backend): &(_, &Finding, &Box<dyn Backend>)| {
-        replay_finding(backend.as_ref(), old).inspect(|replayed| progress.advance(&replayed.counts, "findings"))
+    let again = |&(_, old, backend): &(_, &Finding, &dyn Backend)| {
+        replay_finding(backend, old).inspect(|replayed| progress.advance(&replayed.counts, "findings"))
     };
     let (mut statuses, mut lines) = (Vec::new(), Vec::new());
     for ((path, _, backend), replayed) in jobs.iter().zip(jobs.par_iter().map(again).collect::<Result<Vec<_>>>()?) {

@@ -9,6 +9,7 @@ use crate::lang::{Case, case_file};
 use crate::ops::{self, Op};
 use arbitrary::{Arbitrary, Unstructured};
 use fastrand::Rng;
+use rustc_hash::FxHashSet;
 
 const MOST_DRAWN: usize = 2000;
 /// The cases that share one swarm configuration.
@@ -40,14 +41,18 @@ impl Batch {
         Batch { cases }
     }
 
-    /// As many of the cases as fit in `most` bytes.
+    /// As many of the cases as fit in `most` bytes, without repeats.
     pub(crate) fn encode(cases: impl IntoIterator<Item = Case>, most: usize) -> Vec<u8> {
-        let mut text = case_file::header();
+        let (mut text, mut seen) = (case_file::header(), FxHashSet::default());
+        // Repeats count towards the limit, or a small choice of operations would never reach it.
+        let mut spent = text.len();
         for line in cases.into_iter().map(|case| format!("{case}\n")) {
-            if text.len() + line.len() > most {
+            spent += line.len();
+            if spent > most {
                 break;
+            } else if seen.insert(line.clone()) {
+                text += &line;
             }
-            text += &line;
         }
         if text.len() > most { Vec::new() } else { text.into_bytes() }
     }
@@ -62,7 +67,7 @@ impl<'a> Arbitrary<'a> for Batch {
 /// `cargo fuzz fmt` shows the cases as a case file.
 impl std::fmt::Debug for Batch {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        f.write_str(&case_file::write(&self.cases))
+        write!(f, "{}# `cufold replay` on this input shows which cases fail, shrunk.", case_file::write(&self.cases))
     }
 }
 

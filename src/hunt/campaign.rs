@@ -12,6 +12,7 @@ use crate::ops::{Family, Op};
 use crate::oracle::{Flags, Liberty, Subject};
 use arbitrary::Unstructured;
 use fastrand::Rng;
+use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::hash::BuildHasher;
@@ -93,7 +94,7 @@ impl Campaign {
             }
         }
         let mut rng = Rng::with_seed(rustc_hash::FxBuildHasher.hash_one((self.seed, batch)));
-        let (mut cases, mut spent) = (Vec::new(), 0);
+        let (mut cases, mut seen, mut spent) = (Vec::new(), FxHashSet::default(), 0);
         while spent < BATCH_COST {
             let bytes = random_bytes(&mut rng, GROUP_BYTES);
             let u = &mut Unstructured::new(&bytes);
@@ -105,7 +106,9 @@ impl Campaign {
             for _ in 0..GROUP_CASES {
                 let case = style.draw(u);
                 spent += cost(&case);
-                cases.push(case);
+                if seen.insert(case.clone()) {
+                    cases.push(case);
+                }
             }
         }
         cases

@@ -109,7 +109,7 @@ fn central_inverse(x: Float) -> Float {
 
 /// Solves erfc(y) = q. The tail is solved in logarithms, where the function is concave.
 fn complement_inverse(q: Float) -> Float {
-    if !(q >= 0 && q <= 2) {
+    if !(0..=2).contains(&q) {
         return Float::with_val(q.prec(), Special::Nan);
     } else if q > 1.5 {
         return -complement_inverse(2u32 - q);

@@ -27,6 +27,12 @@ impl Unrounded {
     }
 }
 
+fn is_sum_with_product(expr: &Expr) -> bool {
+    let role = |expr: &Expr| expr.op().map(|op| op.role);
+    matches!(role(expr), Some(Role::Add | Role::Subtract))
+        && expr.args().iter().any(|term| role(term) == Some(Role::Multiply))
+}
+
 impl<'a> Evaluator<'a> {
     pub fn contract(&self, expr: &'a Expr, operands: &[&Set], set: &mut Set) -> Result<(), Doubt> {
         let Expr::Apply(op, args) = expr else { return Ok(()) };
@@ -48,11 +54,7 @@ impl<'a> Evaluator<'a> {
                 }
             }
             // As one operation, -(a * b + c) may give an exact zero the other sign.
-            Role::Negate if args[0].op().is_some_and(|sum| matches!(sum.role, Role::Add | Role::Subtract)) => {
-                if args[0].args().iter().any(|term| term.op().is_some_and(|op| op.role == Role::Multiply)) {
-                    *set = set.clone().with_both_zeros();
-                }
-            }
+            Role::Negate if is_sum_with_product(&args[0]) => *set = set.clone().with_both_zeros(),
             Role::Fma | Role::Difference => set.include(&self.with_unrounded_arguments(op, args, operands)?),
             _ if self.subject.flags.approximates(op) => {
                 set.include(&self.with_unrounded_arguments(op, args, operands)?)
