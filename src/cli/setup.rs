@@ -2,7 +2,7 @@
 
 use super::Common;
 use crate::cuda::{
-    Agreements, Arch, Backend, CodeReader, CrossChecked, Gpu, OnGpu, Recorder, Recording, Target, Toolkit,
+    Agreements, Arch, Backend, CodeReader, CrossChecked, Gpu, OnGpu, Recorder, Recording, Tape, Target, Toolkit,
 };
 use crate::error::{Error, Result};
 use crate::ops::{self, Op};
@@ -13,6 +13,7 @@ pub struct Setup {
     common: Common,
     toolkits: Vec<Toolkit>,
     gpu: std::result::Result<&'static Gpu, &'static str>,
+    tape: Option<Arc<Tape>>,
     pub agreements: Arc<Mutex<Agreements>>,
 }
 
@@ -37,11 +38,6 @@ impl Setup {
         common.nvcc_flags()?;
         common.architectures()?;
         common.out.as_deref().map_or(Ok(()), check_writable)?;
-        if (common.record.is_some() || common.recording.is_some()) && (common.nvcc.len() > 1 || common.arch.len() > 1) {
-            return Err(Error::Input(
-                "a recording holds one toolkit and one architecture; give --nvcc and --arch once".into(),
-            ));
-        }
         if let Some(jobs) = common.jobs {
             // It fails only if the pool is already there.
             let _ = rayon::ThreadPoolBuilder::new().num_threads(jobs.get()).build_global();
@@ -51,7 +47,8 @@ impl Setup {
             named => named.iter().map(|name| Toolkit::named(name)).collect::<Result<_>>()?,
         };
         let gpu = if common.no_gpu { Err("--no-gpu was given") } else { Gpu::get() };
-        Ok(Setup { common: common.clone(), toolkits, gpu, agreements: Arc::default() })
+        let tape = common.record.as_deref().filter(|_| gpu.is_ok()).map(Tape::create).transpose()?.map(Arc::new);
+        Ok(Setup { common: common.clone(), toolkits, gpu, tape, agreements: Arc::default() })
     }
 
     /// One for each toolkit and architecture.
@@ -87,7 +84,11 @@ impl Setup {
                 let gpu = OnGpu { target, gpu };
                 let backend: Box<dyn Backend> =
                     if self.common.cross_check { Box::new(CrossChecked { gpu, reader }) } else { Box::new(gpu) };
-                Ok(if let Some(path) = &self.common.record { Box::new(Recorder::new(backend, path)?) } else { backend })
+                Ok(if let Some(tape) = self.tape.clone() {
+                    Box::new(Recorder { inner: backend, tape })
+                } else {
+                    backend
+                })
             }
             Err(why) if self.common.cross_check || self.common.record.is_some() => {
                 Err(Error::Toolchain(format!("--cross-check and --record need a GPU, but {why}")))

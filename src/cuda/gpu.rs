@@ -1,6 +1,6 @@
 //! Runs compiled kernels through the CUDA driver, which is loaded only if it is there.
 
-use super::source::{self, SLOT_BYTES};
+use super::source::{self, Input, SLOT_BYTES, UNWRITTEN};
 use super::{Backend, Build, Kernel, Outcome, Results, Source, Target};
 use crate::error::{Error, Result};
 use crate::lang::Value;
@@ -8,8 +8,6 @@ use cudarc::driver::{CudaContext, DevicePtr, DriverError, LaunchConfig, PushKern
 use cudarc::nvrtc::Ptx;
 use std::sync::{Arc, OnceLock};
 
-/// Fills the output first, so that a store which the compiler dropped cannot pass for a zero.
-pub const UNWRITTEN_BYTE: u8 = 0xa5;
 /// A block of this size fits whatever number of registers a kernel takes.
 const THREADS: usize = 256;
 
@@ -48,8 +46,7 @@ impl Gpu {
         let sizes: Vec<usize> = kernels.iter().map(|kernel| kernel.len() * row_count(kernel)).collect();
         // One slot more, since an allocation cannot be empty.
         let input = stream.clone_htod(&[inputs.concat(), vec![0]].concat())?;
-        let output =
-            stream.clone_htod(&vec![u64::from_ne_bytes([UNWRITTEN_BYTE; 8]); sizes.iter().sum::<usize>() + 1])?;
+        let output = stream.clone_htod(&vec![UNWRITTEN; sizes.iter().sum::<usize>() + 1])?;
         let (mut input_at, mut output_at) = (input.device_ptr(&stream).0, output.device_ptr(&stream).0);
 
         for (index, kernel) in kernels.iter().enumerate() {
@@ -83,13 +80,9 @@ fn row_count(kernel: Kernel) -> usize {
     kernel.iter().map(|trial| trial.rows.len()).max().unwrap_or(1)
 }
 
-/// The bits of some leaves, row after row. A trial with fewer rows than its neighbours repeats its last.
-fn laid_out(kernel: Kernel, leaves: &[(usize, usize)]) -> Vec<u64> {
-    let bits = |row: usize, &(trial, leaf): &(usize, usize)| {
-        let rows = &kernel[trial].rows;
-        rows[row.min(rows.len() - 1)][leaf].bits
-    };
-    (0..row_count(kernel)).flat_map(|row| leaves.iter().map(move |place| bits(row, place))).collect()
+/// The bits of some inputs, row after row.
+fn laid_out(kernel: Kernel, inputs: &[Input]) -> Vec<u64> {
+    (0..row_count(kernel)).flat_map(|row| inputs.iter().map(move |input| input.value(kernel, row).bits)).collect()
 }
 
 pub struct OnGpu {

@@ -12,10 +12,10 @@ mod store;
 mod target;
 mod toolkit;
 
-pub use gpu::{Gpu, OnGpu, UNWRITTEN_BYTE};
+pub use gpu::{Gpu, OnGpu};
 pub use process::run;
 pub use reader::{Agreements, CodeReader, CrossChecked, ptx_constants};
-pub use recording::{Recorder, Recording};
+pub use recording::{Recorder, Recording, Tape};
 pub use target::{Arch, Build, Target};
 pub use toolkit::Toolkit;
 

@@ -11,19 +11,19 @@ use serde::{Deserialize, Serialize};
 use std::fs::File;
 use std::io::Write;
 use std::path::{Path, PathBuf};
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 
 const VERSION: u32 = 1;
 
 #[derive(Serialize, Deserialize)]
 struct Header {
     cufold_recording: u32,
-    /// The toolkit, architecture and flags.
-    target: String,
 }
 
 #[derive(Serialize, Deserialize)]
 struct Record {
+    /// The toolkit, architecture and flags.
+    target: String,
     build: Build,
     /// A line of a case file, with every value given.
     case: String,
@@ -34,22 +34,29 @@ fn lines(trial: &Trial) -> impl Iterator<Item = String> {
     trial.rows.iter().map(|row| trial.case.at(row).to_string())
 }
 
-pub struct Recorder {
-    inner: Box<dyn Backend>,
+/// A recording that is being written.
+pub struct Tape {
     path: PathBuf,
     file: Mutex<File>,
 }
 
-impl Recorder {
-    pub fn new(inner: Box<dyn Backend>, path: &Path) -> Result<Recorder> {
-        let header = serde_json::json!(Header { cufold_recording: VERSION, target: inner.target().to_string() });
-        let file = File::create_new(path).and_then(|mut file| writeln!(file, "{header}").map(|()| file));
-        Ok(Recorder {
-            inner,
-            path: path.into(),
-            file: Mutex::new(file.map_err(|cause| Error::file("create", path, cause))?),
-        })
+impl Tape {
+    pub fn create(path: &Path) -> Result<Tape> {
+        let file = File::create_new(path).map_err(|cause| Error::file("create", path, cause))?;
+        let tape = Tape { path: path.into(), file: Mutex::new(file) };
+        tape.append(&format!("{}\n", serde_json::json!(Header { cufold_recording: VERSION })))?;
+        Ok(tape)
     }
+
+    fn append(&self, text: &str) -> Result<()> {
+        let written = self.file.lock().expect("no holder panics").write_all(text.as_bytes());
+        written.map_err(|cause| Error::file("write", &self.path, cause))
+    }
+}
+
+pub struct Recorder {
+    pub inner: Box<dyn Backend>,
+    pub tape: Arc<Tape>,
 }
 
 impl Backend for Recorder {
@@ -62,11 +69,13 @@ impl Backend for Recorder {
         let mut text = String::new();
         for (trial, outcome) in kernels.iter().flat_map(|kernel| kernel.iter()).zip(&outcomes) {
             for (case, value) in lines(trial).zip(outcome.iter().flat_map(|results| &results.values)) {
-                text += &format!("{}\n", serde_json::json!(Record { build, case, result: value.hex() }));
+                text += &format!(
+                    "{}\n",
+                    serde_json::json!(Record { target: self.target().to_string(), build, case, result: value.hex() })
+                );
             }
         }
-        let written = self.file.lock().expect("no holder panics").write_all(text.as_bytes());
-        written.map(|()| outcomes).map_err(|cause| Error::file("write", &self.path, cause))
+        self.tape.append(&text).map(|()| outcomes)
     }
 
     fn runs_code(&self) -> bool {
@@ -88,19 +97,25 @@ impl Recording {
             serde_json::from_str(lines.next().unwrap_or_default()).map_err(|cause| unreadable(cause.to_string()))?;
         if header.cufold_recording != VERSION {
             return Err(unreadable(format!("format {} needs a newer cufold", header.cufold_recording)));
-        } else if header.target != target.to_string() {
-            return Err(unreadable(format!(
-                "it was made with {}, not {target}; set --nvcc, --arch and --flags to match",
-                header.target
-            )));
         }
-        let entry = |(line, number): (&str, usize)| {
-            let record: Record =
-                serde_json::from_str(line).map_err(|cause| unreadable(format!("line {number}: {cause}")))?;
-            let bits = u64::from_str_radix(record.result.trim_start_matches("0x"), 16);
-            Ok(((record.build, record.case), bits.map_err(|cause| unreadable(format!("line {number}: {cause}")))?))
-        };
-        Ok(Recording { target, results: lines.zip(2..).map(entry).collect::<Result<_>>()? })
+        let (wanted, mut other, mut results) = (target.to_string(), None, FxHashMap::default());
+        for (line, number) in lines.zip(2..) {
+            let damaged = |cause: &dyn std::fmt::Display| unreadable(format!("line {number}: {cause}"));
+            let record: Record = serde_json::from_str(line).map_err(|cause| damaged(&cause))?;
+            let bits =
+                u64::from_str_radix(record.result.trim_start_matches("0x"), 16).map_err(|cause| damaged(&cause))?;
+            if record.target == wanted {
+                results.insert((record.build, record.case), bits);
+            } else {
+                other = Some(record.target);
+            }
+        }
+        match other.filter(|_| results.is_empty()) {
+            Some(other) => {
+                Err(unreadable(format!("it has {other}, not {wanted}; set --nvcc, --arch and --flags to match")))
+            }
+            None => Ok(Recording { target, results }),
+        }
     }
 }
 

@@ -4,32 +4,62 @@
 //! loads its own inputs, because a value that neighbours share would hide the rewrites that need a single use.
 
 use super::Kernel;
-use crate::lang::{Binding, Case, Leaf, Ty, Value};
+use crate::lang::{Binding, Case, Leaf, Trial, Ty, Value};
 use std::collections::{BTreeMap, BTreeSet};
 
 pub const SLOT_BYTES: usize = 8;
+/// Fills outputs and padding, so that a dropped store or a stray read cannot pass for a zero.
+pub const UNWRITTEN: u64 = 0xa5a5_a5a5_a5a5_a5a5;
 
 pub fn kernel_name(index: usize) -> String {
     format!("kernel{index}")
 }
 
-/// The leaves that the host supplies in one way, as trial and leaf indices, in the kernel's order.
-pub fn supplied(kernel: Kernel, way: impl Fn(Binding) -> bool) -> Vec<(usize, usize)> {
-    let mut found = Vec::new();
-    for (index, trial) in kernel.iter().enumerate() {
-        found.extend(
-            trial.case.leaves.iter().zip(0..).filter(|(leaf, _)| way(leaf.binding)).map(|(_, leaf)| (index, leaf)),
-        );
+/// Where the value of one input slot or parameter comes from.
+#[derive(Clone, Copy)]
+pub enum Input {
+    Leaf { trial: usize, leaf: usize },
+    Padding(Ty),
+}
+
+impl Input {
+    /// A trial with fewer rows than its neighbours repeats its last.
+    pub fn value(self, kernel: Kernel, row: usize) -> Value {
+        match self {
+            Input::Leaf { trial, leaf } => kernel[trial].rows[row.min(kernel[trial].rows.len() - 1)][leaf],
+            Input::Padding(ty) => Value::from_bits(ty, UNWRITTEN),
+        }
     }
-    found
 }
 
-pub fn loads(kernel: Kernel) -> Vec<(usize, usize)> {
-    supplied(kernel, Binding::is_loaded)
+/// The parameters that fill the rest of a narrow one's word. Code that wrongly reads those bytes would otherwise
+/// see whatever the launcher left there, and a reproducer might pass by luck.
+fn padding(ty: Ty) -> &'static [Ty] {
+    match ty.bytes() {
+        1 => &[Ty::U8, Ty::U16],
+        2 => &[Ty::U16],
+        _ => &[],
+    }
 }
 
-pub fn parameters(kernel: Kernel) -> Vec<(usize, usize)> {
-    supplied(kernel, |binding| binding == Binding::Parameter)
+fn leaves<'a>(kernel: Kernel<'a>) -> impl Iterator<Item = (Input, &'a Leaf)> {
+    let of_trial = |(trial, it): (usize, &'a Trial)| {
+        it.case.leaves.iter().enumerate().map(move |(leaf, it)| (Input::Leaf { trial, leaf }, it))
+    };
+    kernel.iter().enumerate().flat_map(of_trial)
+}
+
+/// The input slots of one row, in order.
+pub fn loads(kernel: Kernel) -> Vec<Input> {
+    leaves(kernel).filter(|(_, leaf)| leaf.binding.is_loaded()).map(|(input, _)| input).collect()
+}
+
+/// The parameters that follow the two arrays, in order.
+pub fn parameters(kernel: Kernel) -> Vec<Input> {
+    let padded = |(input, leaf): (Input, &Leaf)| {
+        std::iter::once(input).chain(padding(leaf.ty).iter().copied().map(Input::Padding))
+    };
+    leaves(kernel).filter(|(_, leaf)| leaf.binding == Binding::Parameter).flat_map(padded).collect()
 }
 
 fn member(ty: Ty) -> String {
@@ -125,7 +155,8 @@ impl KernelText {
                 format!("const {ty} {name} = in[{}].{};", self.loads - 1, member(ty))
             }
             Binding::Parameter => {
-                self.parameters.push(format!(", {ty} p{}", self.parameters.len()));
+                let padding: String = padding(ty).iter().map(|ty| format!(", {ty} /* unused */")).collect();
+                self.parameters.push(format!(", {ty} p{}{padding}", self.parameters.len()));
                 format!("const {ty} {name} = p{};", self.parameters.len() - 1)
             }
             // A bit cast is no constant expression.

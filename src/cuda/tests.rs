@@ -155,3 +155,14 @@ fn machine_code_runs_only_on_its_own_generation() {
     assert!(runs("sm_80", 86) && runs("compute_80:sm_90", 90) && runs("sm_90a", 90));
     assert!(!runs("sm_86", 80) && !runs("sm_80", 90) && !runs("sm_100a", 103));
 }
+
+#[test]
+fn a_narrow_parameter_leaves_no_byte_of_its_word_to_chance() {
+    let kernel = [Trial::single(
+        read_case("x ? y : z; parameter bool x = 1; parameter short y = 2; parameter int z = 3").unwrap(),
+    )];
+    let passed: Vec<String> = source::parameters(&kernel).iter().map(|input| input.value(&kernel, 0).hex()).collect();
+    assert_eq!(passed, ["0x01", "0xa5", "0xa5a5", "0x0002", "0xa5a5", "0x00000003"]);
+    let ptx = target("sm_90").compile(&source::file(&[&kernel]), Build::Optimised).unwrap().ptx().unwrap();
+    assert_eq!(ptx.matches("\t.param ").count(), 2 + passed.len());
+}

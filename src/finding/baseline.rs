@@ -1,6 +1,7 @@
 //! The findings that are already known, and so do not fail a run.
 
 use super::{Finding, Record, files_below, is_finding_file};
+use crate::cuda::Target;
 use crate::error::{Error, Result};
 use include_dir::{Dir, include_dir};
 use std::path::Path;
@@ -42,13 +43,19 @@ impl Baseline {
         })
     }
 
-    /// The name under which the finding's cause is known. The toolkit, architecture and flags play no part.
+    /// The findings that count as known for a target. One that took flags to show does not excuse a plain build.
+    pub fn known_for<'a>(&'a self, target: &Target) -> impl Iterator<Item = &'a (String, Finding)> + use<'a> {
+        let has_flags = !target.flags.is_empty();
+        self.known.iter().filter(move |(_, known)| has_flags || known.target.flags.is_empty())
+    }
+
+    /// The name under which the finding's cause is known, whatever the toolkit and architecture.
     pub fn name_of(&self, finding: &Finding) -> Option<&str> {
         let cause = finding.cause();
         let has_cause = |known: &Finding| {
             let stages_are_sure = known.was_run() && finding.was_run();
             known.causes().any(|own| if stages_are_sure { own == cause } else { own.is_alike_in_any_stage(&cause) })
         };
-        self.known.iter().find(|(_, known)| has_cause(known)).map(|(name, _)| name.as_str())
+        self.known_for(&finding.target).find(|(_, known)| has_cause(known)).map(|(name, _)| name.as_str())
     }
 }

@@ -1,7 +1,7 @@
 //! Writes the reproducer and the report.
 
 use super::{Finding, Record};
-use crate::cuda::{Build, Target, UNWRITTEN_BYTE, source};
+use crate::cuda::{Build, Target, source};
 use crate::hunt::Specimen;
 use crate::lang::Value;
 use crate::oracle::{Subject, Verdict};
@@ -18,7 +18,8 @@ fn render(template: &str, values: minijinja::Value) -> String {
 pub fn standalone_program(specimen: &Specimen, target: &Target, build: Build, remarks: &[String]) -> String {
     let (kernel, row) = (specimen.kernel(), specimen.case.row());
     let subject = Subject::new(&specimen.case, &row, target.oracle_flags());
-    let value = |&(trial, leaf): &(usize, usize)| kernel[trial].rows[0][leaf];
+    let values =
+        |inputs: Vec<source::Input>| inputs.into_iter().map(|input| input.value(&kernel, 0)).collect::<Vec<_>>();
     let (ty, allowed) = (specimen.case.expr.ty(), subject.widest());
     let hex = |bits| Value::from_bits(ty, bits).hex();
     let test = |(low, high): (u64, u64)| match (low, high) {
@@ -26,18 +27,18 @@ pub fn standalone_program(specimen: &Specimen, target: &Target, build: Build, re
         (0, _) => format!("actual <= {}", hex(high)),
         _ => format!("(actual >= {} && actual <= {})", hex(low), hex(high)),
     };
-    let loads: Vec<Value> = source::loads(&kernel).iter().map(value).collect();
+    let (loads, parameters) = (values(source::loads(&kernel)), values(source::parameters(&kernel)));
     let values = context! {
         remarks,
         command => target.command_text(build),
         device_code => source::device_code(&[&kernel]),
         kernel => source::kernel_name(0),
         inputs => loads.iter().map(|value| context! { bits => value.hex(), value => value.to_string() }).collect::<Vec<_>>(),
-        parameters => source::parameters(&kernel).iter().map(|place| host_value(value(place))).collect::<Vec<_>>(),
-        needs_bits => source::parameters(&kernel).iter().any(|place| value(place).is_nan()),
+        parameters => parameters.iter().copied().map(host_value).collect::<Vec<_>>(),
+        needs_bits => parameters.iter().any(|value| value.is_nan()),
         slots => loads.len() + kernel.len(),
         result => loads.len() + specimen.before.len(),
-        unwritten => format!("{UNWRITTEN_BYTE:#x}"),
+        unwritten => format!("{:#x}", source::UNWRITTEN as u8),
         mask => (ty.bytes() < 8).then(|| hex(u64::MAX)),
         digits => 2 * ty.bytes(),
         allowed => allowed.as_ref().map_or("anything".into(), |set| set.to_string()),

@@ -125,7 +125,7 @@ impl Session {
         let backends: &'static [Box<dyn Backend>] = Setup::new(&options.common)?.backends()?.leak();
         let mut triages: Vec<Triage> = backends.iter().map(|backend| Triage::new(backend.as_ref())).collect();
         for triage in &mut triages {
-            baseline.known.iter().for_each(|(_, finding)| triage.adopt(finding.clone()));
+            baseline.known_for(triage.backend.target()).for_each(|(_, finding)| triage.adopt(finding.clone()));
         }
         let ops = available(ops::select(&options.ops)?, backends)?;
         let (counts, covered, novel) = Default::default();

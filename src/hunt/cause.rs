@@ -88,8 +88,8 @@ fn is_commonplace(op: &Op) -> bool {
 fn telling_concepts(case: &Case) -> BTreeSet<&'static str> {
     let is_packed = |op: &Op| matches!(op.family, Family::Simd | Family::Dpx);
     let ops = || case.expr.ops();
-    let compares_nan =
-        case.expr.op().is_some_and(|root| root.concept == "compare") && case.row().iter().any(|value| value.is_nan());
+    let compares_nan = case.expr.op().is_some_and(|root| matches!(root.concept, "compare" | "fdim"))
+        && case.row().iter().any(|value| value.is_nan());
     if ops().any(is_packed) {
         // These are built from a few instructions, so what is done with the result matters more than which it is.
         ops().map(|op| if is_packed(op) { op.family.name() } else { op.concept }).collect()
@@ -99,7 +99,9 @@ fn telling_concepts(case: &Case) -> BTreeSet<&'static str> {
     } else if ops().all(is_commonplace) {
         ops().map(|op| op.concept).collect()
     } else {
-        ops().filter(|op| !is_commonplace(op)).map(|op| op.concept).collect()
+        // A chain of conversions has as many spellings as there are rounding modes.
+        let concept = |op: &Op| if op.family == Family::Conversion { op.family.name() } else { op.concept };
+        ops().filter(|op| !is_commonplace(op)).map(concept).collect()
     }
 }
 

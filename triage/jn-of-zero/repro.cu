@@ -1,0 +1,33 @@
+// jn(x, y) gives 0xfff8000000000000 (-nan) with nvcc 13.0.88.
+// Rule: `jn` has the finite value 0.0 here, so NaN or infinity is wrong under any bound.
+// Exits with 1 if the result is wrong, 0 if it is right, 2 if CUDA fails.
+// Build: nvcc -O3 -arch=sm_90 repro.cu -o repro
+#include <climits>
+#include <cstdio>
+#include <cstring>
+
+union Slot { unsigned long long bits; int i32; double f64; };
+
+extern "C" __global__ void kernel0(const Slot* in, Slot* out) {
+  in += threadIdx.x * 2, out += threadIdx.x;
+  const int x = in[0].i32;
+  const double y = in[1].f64;
+  out[0].f64 = jn(x, y);
+}
+
+int main() {
+  Slot host[3], *device = nullptr;
+  memset(host, 0xa5, sizeof host);
+  host[0].bits = 0x00000002;  // 2
+  host[1].bits = 0x0000000000000000;  // 0.0
+  cudaMalloc(&device, sizeof host);
+  cudaMemcpy(device, host, sizeof host, cudaMemcpyHostToDevice);
+  kernel0<<<1, 1>>>(device, device + 2);
+  cudaMemcpy(host, device, sizeof host, cudaMemcpyDeviceToHost);
+  if (cudaError_t error = cudaGetLastError()) return printf("CUDA failed: %s\n", cudaGetErrorString(error)), 2;
+
+  const unsigned long long actual = host[2].bits;
+  printf("expected any finite value\nactual   0x%016llx\n", actual);
+  return (actual >= 0x8000000000000000 && actual <= 0xffefffffffffffff) ||
+         actual <= 0x7fefffffffffffff ? 0 : 1;
+}
