@@ -136,10 +136,10 @@ fn table_questions(parsed: &Parsed, path: &Path) -> Result<Vec<Question>> {
 
 /// For each question, what every variant gave in every build.
 fn attempts(questions: &[Question], backends: &[Box<dyn Backend>], flags: Flags) -> Result<Vec<Vec<Attempt>>> {
-    // Undefined behaviour may trap, and an unspecified result may take minutes, so neither is run.
+    // Undefined behaviour may trap, and a huge order may run for minutes, so neither is run.
     let is_run = |question: &Question| {
         let allowed = Subject::new(&question.case, &question.case.row(), flags).allowed(Liberty::AsWritten);
-        question.observed.is_none() && !matches!(allowed, Err(Doubt::Undefined | Doubt::Unspecified))
+        question.observed.is_none() && !matches!(allowed, Err(Doubt::Undefined | Doubt::TooCostly))
     };
     let asked = questions.iter().enumerate().filter(|(_, question)| is_run(question));
     let (owners, specimens): (Vec<usize>, Vec<Specimen>) = asked

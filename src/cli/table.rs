@@ -53,7 +53,10 @@ impl Table {
             |record: &csv::StringRecord| record.iter().any(|cell| !cell.is_empty()) && !record[0].starts_with("# ");
         let mut records = reader.records().flatten().filter(is_content).map(&mut numbered);
         let header = |(_, record): (u64, csv::StringRecord)| {
-            let table = Table { columns: record.iter().map(String::from).collect(), rows: Vec::new() };
+            let table = Table {
+                columns: record.iter().map(|cell| column_name(cell, &record, known)).collect(),
+                rows: Vec::new(),
+            };
             let has = |name: &&str| table.column(name).is_some();
             (required.iter().all(has) && known.iter().any(has)).then_some(table)
         };
@@ -88,9 +91,15 @@ impl Table {
         Ok(())
     }
 
-    /// C++ tells `x` from `X`, so variables' columns must match exactly.
     pub fn column(&self, name: &str) -> Option<usize> {
-        let exact = self.columns.iter().position(|column| column == name);
-        exact.or_else(|| self.columns.iter().position(|column| name == OBSERVED && column.eq_ignore_ascii_case(name)))
+        self.columns.iter().position(|column| column == name)
+    }
+}
+
+/// C++ tells `x` from `X`, so a heading's case is overlooked only where that leaves no doubt.
+fn column_name(heading: &str, header: &csv::StringRecord, known: &[&str]) -> String {
+    match known.iter().filter(|name| name.eq_ignore_ascii_case(heading)).collect::<Vec<_>>()[..] {
+        [&only] if !header.iter().any(|other| other == only) => only.into(),
+        _ => heading.into(),
     }
 }

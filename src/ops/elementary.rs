@@ -3,7 +3,7 @@
 use super::real::{self, real};
 use super::row::RealFn;
 use super::special_cases::{ALL_ZERO, ANY_INFINITE, ANY_ZERO, INFINITE, MINUS_ONE, ONE, PLUS_INFINITY, ZERO};
-use super::{Bound, Domain, Family, Op, Reference, Special, Tolerance, composite};
+use super::{Bound, Domain, Family, Op, Outcome, Reference, Special, Tolerance, composite};
 use crate::lang::Ty::{self, F32, F64, I32};
 use rug::Float;
 use rug::float::Round;
@@ -25,8 +25,12 @@ pub const ANGLES: &[f64] = &[FRAC_PI_2, PI, FRAC_PI_4, TAU, 3.0 * FRAC_PI_2, 100
 
 const ENDS: &[Special] = &[ZERO, INFINITE];
 const ORDERS: &[f64] = &[2.0, 0.0, 1.0, 3.0, -1.0, 10.0, 128.0];
-/// MPFR, and the GPU, take time in proportion to the order.
-const HIGH_ORDER: Special = Special::unspecified("n > 1000", |x| x[0] > 1000.0);
+/// The GPU takes time in proportion to the order, and MPFR sums a long series until x is about the order's square.
+const HIGH_ORDER: Special = Special {
+    when: "n > 1000, or n > 128 and 1000 < |x| < n^2",
+    applies: |x| x[0] > 1000.0 || (x[0] > 128.0 && x[1].abs() > 1000.0 && x[1].abs() < x[0] * x[0]),
+    outcome: Outcome::TooCostly,
+};
 
 pub fn rows() -> Vec<Op> {
     let families = [roots, exponentials, trigonometric, hyperbolic, error_functions, gammas, bessels];

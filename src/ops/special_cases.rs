@@ -17,6 +17,8 @@ pub enum Outcome {
     EitherZero,
     /// Nothing is promised.
     Unspecified,
+    /// The reference would take minutes.
+    TooCostly,
     /// Either zero, or NaN for an infinite first argument; a fold may give the true result instead.
     Underflows,
 }
@@ -38,7 +40,7 @@ impl Special {
         let outcome = match self.outcome {
             Outcome::Exact => "exact",
             Outcome::EitherZero => "a zero may have either sign",
-            Outcome::Unspecified => "not judged",
+            Outcome::Unspecified | Outcome::TooCostly => "not judged",
             Outcome::Underflows => "zero, or NaN for an infinite x",
         };
         format!("{}: {outcome}", self.when)

@@ -40,6 +40,7 @@ impl std::fmt::Display for Verdict {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Doubt {
     Undefined,
+    TooCostly,
     Unspecified,
     NoBound,
     NanBits,
@@ -55,6 +56,7 @@ impl Doubt {
     pub fn reason(self) -> &'static str {
         match self {
             Doubt::Undefined => "undefined behaviour",
+            Doubt::TooCostly => "the reference would take too long",
             Doubt::Unspecified => "unspecified result",
             Doubt::NoBound => "no documented bound",
             Doubt::NanBits => "depends on the sign or payload of a NaN",

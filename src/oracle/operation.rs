@@ -32,9 +32,14 @@ pub fn special<'a>(op: &'a Op, args: &[f64], outcome: Outcome) -> Option<&'a Spe
     op.specials.iter().find(|special| special.outcome == outcome && (special.applies)(args))
 }
 
+fn reason_not_to_judge(op: &Op, args: &[f64]) -> Option<Doubt> {
+    let reasons = [(Outcome::Unspecified, Doubt::Unspecified), (Outcome::TooCostly, Doubt::TooCostly)];
+    reasons.into_iter().find(|(outcome, _)| special(op, args, *outcome).is_some()).map(|(_, doubt)| doubt)
+}
+
 /// The correctly rounded result, if there is one.
 pub fn nominal_result(op: &Op, args: &[Value]) -> Option<Value> {
-    if special(op, &as_f64(args), Outcome::Unspecified).is_some() {
+    if reason_not_to_judge(op, &as_f64(args)).is_some() {
         return None;
     }
     match &op.reference {
@@ -95,8 +100,8 @@ pub fn at_real_point(op: &Op, args: &[Float]) -> Allowed {
         args.iter().map(Float::to_f64).collect()
     };
     let has = |outcome| special(op, &plain, outcome).is_some();
-    if has(Outcome::Unspecified) {
-        return Err(Doubt::Unspecified);
+    if let Some(doubt) = reason_not_to_judge(op, &plain) {
+        return Err(doubt);
     }
     let tolerance = if has(Outcome::Exact) { Tolerance::Ulp(0.0) } else { op.bound.at(&plain) };
     let documents_nan = !op.specials.is_empty() && plain.iter().any(|x| x.is_nan());
@@ -215,7 +220,7 @@ pub fn combinations<T: Clone>(choices: &[Vec<T>]) -> impl Iterator<Item = SmallV
 }
 
 /// The ends of each part of a set that has one sign, with zeros, infinities and NaN apart.
-fn pieces(set: &Set) -> Vec<Vec<Value>> {
+pub fn pieces(set: &Set) -> Vec<Vec<Value>> {
     let (least, greatest) = set.ty.ranks();
     let classes: [Run; 6] =
         [(least, least), (least + 1, -2), (-1, -1), (0, 0), (1, greatest - 1), (greatest, greatest)];
