@@ -14,7 +14,7 @@ mod toolkit;
 
 pub use gpu::{Gpu, OnGpu};
 pub use process::run;
-pub use reader::{Agreements, CodeReader, CrossChecked, ptx_constants};
+pub use reader::{Agreements, CodeReader, CrossChecked};
 pub use recording::{Recorder, Recording, Tape};
 pub use target::{Arch, Build, Target};
 pub use toolkit::Toolkit;

@@ -41,11 +41,6 @@ fn constants(stores: &Stores, kernels: &[Kernel]) -> Vec<Option<Value>> {
     found
 }
 
-/// What cicc alone has folded.
-pub fn ptx_constants(target: &Target, kernels: &[Kernel], build: Build) -> Result<Vec<Option<Value>>> {
-    Ok(constants(&ptx::stores(&target.compile(&source::file(kernels), build)?.ptx()?), kernels))
-}
-
 #[derive(Clone, Copy, Debug, Default, Serialize)]
 pub struct Tally {
     pub compared: u64,

@@ -1,10 +1,10 @@
 //! Locates the stage that makes a result wrong, and confirms a violation in a file of its own.
 
 use super::Specimen;
-use crate::cuda::{Backend, Build, Kernel, Outcome, ptx_constants};
+use crate::cuda::{Backend, Build, CodeReader, Outcome};
 use crate::error::Result;
 use crate::finding::{Finding, Stage};
-use crate::lang::{Trial, Value};
+use crate::lang::Value;
 use crate::ops::Syntax;
 
 pub struct Located {
@@ -19,34 +19,30 @@ pub fn locate(backend: &dyn Backend, specimens: &[&Specimen]) -> Result<Vec<Opti
     if specimens.is_empty() {
         return Ok(Vec::new());
     }
-    let trials: Vec<Vec<Trial>> = specimens.iter().map(|specimen| specimen.kernel()).collect();
-    let kernels: Vec<Kernel> = trials.iter().map(Vec::as_slice).collect();
     let builds = [Build::Optimised, Build::Debug, Build::PlainAssembly];
-    let folded = |build| ptx_constants(backend.target(), &kernels, build);
-    let (outcomes, (optimised_ptx, debug_ptx)) = rayon::join(
+    let ptx_reader = CodeReader { target: backend.target().clone(), nvdisasm: None, agreements: Default::default() };
+    let (outcomes, in_ptx) = rayon::join(
         || Specimen::observe_all(backend, specimens, &builds[..if backend.runs_code() { 3 } else { 2 }]),
-        || rayon::join(|| folded(Build::Optimised), || folded(Build::Debug)),
+        || Specimen::observe_all(&ptx_reader, specimens, &Build::BOTH),
     );
-    let (optimised_ptx, debug_ptx, flags) = (optimised_ptx?, debug_ptx?, backend.target().oracle_flags());
+    let flags = backend.target().oracle_flags();
 
-    let mut start = 0;
-    let located = |((specimen, kernel), mut outcomes): ((&&Specimen, &Kernel), Vec<Outcome>)| {
-        let place = start + specimen.before.len();
-        start += kernel.len();
+    let located = |((specimen, in_ptx), mut outcomes): ((&&Specimen, Vec<Outcome>), Vec<Outcome>)| {
+        let folded = |build: usize| in_ptx[build].as_ref().ok().map(|results| results.values[0]);
         let wrong = |build: usize| specimen.wrong_value(outcomes.get(build)?, flags);
         let observed = wrong(0).or(wrong(1))?;
         let calls_library = specimen.case.expr.ops().any(|op| op.syntax == Syntax::Call);
         let stage = match (wrong(0), wrong(1)) {
             (None, _) => Stage::DebugBuild,
-            (_, Some(_)) if debug_ptx[place].is_some() || !calls_library => Stage::FrontEnd,
+            (_, Some(_)) if folded(1).is_some() || !calls_library => Stage::FrontEnd,
             (_, Some(_)) => Stage::Library,
-            _ if optimised_ptx[place] == Some(observed) || wrong(2).is_some() => Stage::Optimiser,
+            _ if folded(0) == Some(observed) || wrong(2).is_some() => Stage::Optimiser,
             _ => Stage::Ptxas,
         };
         outcomes.truncate(2);
         Some(Located { stage, observed, outcomes })
     };
-    Ok(specimens.iter().zip(&kernels).zip(outcomes?).map(located).collect())
+    Ok(specimens.iter().zip(in_ptx?).zip(outcomes?).map(located).collect())
 }
 
 /// Compiles exactly the device code that the reproducer will have.

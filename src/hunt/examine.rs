@@ -144,7 +144,8 @@ impl Judge<'_> {
     fn trial(&mut self, kernel: Kernel, place: usize, allowed: &[Allowed], outcomes: [&Outcome; 2]) {
         let trial = &kernel[place];
         let missing = outcomes.iter().filter_map(|outcome| outcome.as_ref().err().copied());
-        self.examined.counts.compiled += u64::from(missing.clone().all(|doubt| doubt != Doubt::CompilerFailed));
+        self.examined.counts.compiled +=
+            u64::from(missing.clone().filter(|&doubt| doubt == Doubt::CompilerFailed).count() < 2);
         self.examined.counts.needed_gpu += u64::from(missing.clone().any(|doubt| doubt == Doubt::NeedsGpu));
         let (mut last_doubt, mut is_judged, mut kinds) = (missing.max(), false, Vec::new());
 

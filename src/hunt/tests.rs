@@ -10,20 +10,22 @@ use crate::lang::case_file::read_case;
 use crate::lang::{Case, Expr, Row, Trial, Value};
 use crate::ops;
 use crate::oracle::{nominal, nominal_result};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 /// Whether an operation goes wrong, given its node, its arguments, its case and the case's kernel.
 type Bug = fn(&Expr, &[Value], &Case, Kernel) -> bool;
 
 /// Computes every result correctly, except that its optimised build adds one where the bug says so.
-/// It cannot compile `erf`.
+/// It cannot compile `erf` at all, nor `cbrt` of `exp`.
 struct Toy {
     target: Target,
     bug: Bug,
+    files: AtomicUsize,
 }
 
 impl Toy {
     fn new(bug: Bug) -> Toy {
-        Toy { target: target("sm_90"), bug }
+        Toy { target: target("sm_90"), bug, files: AtomicUsize::new(0) }
     }
 
     fn evaluate(&self, node: &Expr, row: &[Value], case: &Case, kernel: Kernel) -> Option<Value> {
@@ -44,10 +46,11 @@ impl Backend for Toy {
     }
 
     fn observe(&self, kernels: &[Kernel], build: Build) -> Result<Vec<Outcome>> {
+        self.files.fetch_add(1, Relaxed);
         let outcome = |kernel: Kernel, Trial { case, rows }: &Trial| {
             let wrong = |row: &Row| self.evaluate(&case.expr, row, case, kernel).filter(|_| build == Build::Optimised);
             let values = rows.iter().map(|row| wrong(row).or(nominal(&case.expr, row)).unwrap()).collect();
-            if has(&case.expr, "erf") {
+            if has(&case.expr, "erf") || (has(&case.expr, "cbrt") && has(&case.expr, "exp")) {
                 Err(Error::Rejected("toy".into()))
             } else {
                 Ok(Ok(Results { values, source: Source::Gpu }))
@@ -133,7 +136,7 @@ fn a_violation_that_does_not_come_again_is_counted_and_not_reported() {
 fn every_case_is_counted_and_one_that_nvcc_rejects_spoils_no_other() {
     let counts = examined(
         &Toy::new(|_, _, _, _| false),
-        &["1.0", "erf(1.0)", "2.0", "1 / 0", "__powf(2.0f, 3.0f)", "!x; bool x"],
+        &["1.0", "cbrt(exp(1.0))", "2.0", "1 / 0", "__powf(2.0f, 3.0f)", "!x; bool x"],
     )
     .counts;
     assert_eq!((counts.generated, counts.compiled, counts.judged, counts.results_judged), (6, 3, 3, 4));
@@ -162,4 +165,13 @@ fn a_campaign_gives_the_same_batches_when_repeated_or_resumed() {
     parts.merge(&run(1, 1..2));
     assert_eq!(parts, whole);
     assert_eq!(whole.results_violating, 0);
+}
+
+#[test]
+fn an_operation_that_never_compiles_is_not_sought_out_case_by_case() {
+    let toy = Toy::new(|_, _, _, _| false);
+    let lines: Vec<String> = (0..100).flat_map(|n| [format!("erf({n}.0)"), format!("fabs({n}.0)")]).collect();
+    let counts = examined(&toy, &lines.iter().map(String::as_str).collect::<Vec<_>>()).counts;
+    assert_eq!((counts.judged, counts.undecided.total()), (100, 100));
+    assert!(toy.files.load(Relaxed) <= 10, "{:?}", toy.files);
 }
