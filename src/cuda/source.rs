@@ -32,16 +32,6 @@ impl Input {
     }
 }
 
-/// The parameters that fill the rest of a narrow one's word. Code that wrongly reads those bytes would otherwise
-/// see whatever the launcher left there, and a reproducer might pass by luck.
-fn padding(ty: Ty) -> &'static [Ty] {
-    match ty.bytes() {
-        1 => &[Ty::U8, Ty::U16],
-        2 => &[Ty::U16],
-        _ => &[],
-    }
-}
-
 fn leaves<'a>(kernel: Kernel<'a>) -> impl Iterator<Item = (Input, &'a Leaf)> {
     let of_trial = |(trial, it): (usize, &'a Trial)| {
         it.case.leaves.iter().enumerate().map(move |(leaf, it)| (Input::Leaf { trial, leaf }, it))
@@ -54,12 +44,38 @@ pub fn loads(kernel: Kernel) -> Vec<Input> {
     leaves(kernel).filter(|(_, leaf)| leaf.binding.is_loaded()).map(|(input, _)| input).collect()
 }
 
-/// The parameters that follow the two arrays, in order.
+/// The parameters that follow the two arrays, in order. They lie where a user's would, but every gap is filled, and
+/// so is the word after narrow ones: code that wrongly reads there would otherwise see whatever the launcher left,
+/// and a reproducer might pass by luck.
 pub fn parameters(kernel: Kernel) -> Vec<Input> {
-    let padded = |(input, leaf): (Input, &Leaf)| {
-        std::iter::once(input).chain(padding(leaf.ty).iter().copied().map(Input::Padding))
+    let mut passed: Vec<_> = leaves(kernel)
+        .filter(|(_, leaf)| leaf.binding == Binding::Parameter)
+        .map(|(input, leaf)| (input, leaf.ty))
+        .collect();
+    if passed.iter().any(|(_, ty)| ty.bytes() < 4) {
+        passed.push((Input::Padding(Ty::U32), Ty::U32));
+    }
+    let (mut inputs, mut offset) = (Vec::new(), 0);
+    for (input, ty) in passed {
+        for filler in [Ty::U8, Ty::U16, Ty::U32] {
+            if filler.bytes() < ty.bytes() && offset & filler.bytes() != 0 {
+                inputs.push(Input::Padding(filler));
+                offset += filler.bytes();
+            }
+        }
+        inputs.push(input);
+        offset += ty.bytes();
+    }
+    inputs
+}
+
+fn signature(kernel: Kernel) -> String {
+    let mut numbers = 0..;
+    let declared = |input: Input| match input {
+        Input::Leaf { .. } => format!(", {} p{}", input.value(kernel, 0).ty, numbers.next().unwrap_or(0)),
+        Input::Padding(ty) => format!(", {ty} /* unused */"),
     };
-    leaves(kernel).filter(|(_, leaf)| leaf.binding == Binding::Parameter).flat_map(padded).collect()
+    format!("const Slot* in, Slot* out{}", parameters(kernel).into_iter().map(declared).collect::<String>())
 }
 
 fn member(ty: Ty) -> String {
@@ -90,7 +106,7 @@ pub fn file(kernels: &[Kernel]) -> String {
 #[derive(Default)]
 struct KernelText {
     functions: String,
-    parameters: Vec<String>,
+    parameters: usize,
     loads: usize,
 }
 
@@ -105,11 +121,7 @@ fn kernel_code(kernel: Kernel, index: usize) -> String {
     if text.loads > 0 {
         body.insert(0, format!("in += threadIdx.x{}, out += threadIdx.x{};", stride(text.loads), stride(kernel.len())));
     }
-    let head = format!(
-        "extern \"C\" __global__ void {}(const Slot* in, Slot* out{}) ",
-        kernel_name(index),
-        text.parameters.concat()
-    );
+    let head = format!("extern \"C\" __global__ void {}({}) ", kernel_name(index), signature(kernel));
     text.functions + &block(&head, body).join("\n") + "\n"
 }
 
@@ -155,9 +167,8 @@ impl KernelText {
                 format!("const {ty} {name} = in[{}].{};", self.loads - 1, member(ty))
             }
             Binding::Parameter => {
-                let padding: String = padding(ty).iter().map(|ty| format!(", {ty} /* unused */")).collect();
-                self.parameters.push(format!(", {ty} p{}{padding}", self.parameters.len()));
-                format!("const {ty} {name} = p{};", self.parameters.len() - 1)
+                self.parameters += 1;
+                format!("const {ty} {name} = p{};", self.parameters - 1)
             }
             // A bit cast is no constant expression.
             Binding::Constexpr if value.is_nan() => format!("const {ty} {name} = {};", value.literal()),

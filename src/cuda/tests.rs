@@ -157,12 +157,12 @@ fn machine_code_runs_only_on_its_own_generation() {
 }
 
 #[test]
-fn a_narrow_parameter_leaves_no_byte_of_its_word_to_chance() {
+fn parameters_keep_their_natural_offsets_and_leave_no_byte_to_chance() {
     let kernel = [Trial::single(
-        read_case("x ? y : z; parameter bool x = 1; parameter short y = 2; parameter int z = 3").unwrap(),
+        read_case("x ? y : z; parameter bool x = 1; parameter short y = 2; parameter long z = 3").unwrap(),
     )];
     let passed: Vec<String> = source::parameters(&kernel).iter().map(|input| input.value(&kernel, 0).hex()).collect();
-    assert_eq!(passed, ["0x01", "0xa5", "0xa5a5", "0x0002", "0xa5a5", "0x00000003"]);
+    assert_eq!(passed, ["0x01", "0xa5", "0x0002", "0xa5a5a5a5", "0x0000000000000003", "0xa5a5a5a5"]);
     let ptx = target("sm_90").compile(&source::file(&[&kernel]), Build::Optimised).unwrap().ptx().unwrap();
     assert_eq!(ptx.matches("\t.param ").count(), 2 + passed.len());
 }
