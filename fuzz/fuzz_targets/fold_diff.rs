@@ -1,6 +1,6 @@
 //! Compiles a batch of expressions both ways and judges every result. See `docs/fuzzing.md`.
 
-use cufold::fuzzing::{Batch, COUNTERS, Session, libfuzzer_arguments};
+use cufold::fuzzing::{Batch, COUNTERS, Harness, libfuzzer_arguments};
 use libfuzzer_sys::{fuzz_crossover, fuzz_mutator, fuzz_target};
 use std::ffi::{CString, c_char, c_int};
 use std::sync::{LazyLock, Mutex, MutexGuard};
@@ -15,9 +15,9 @@ static mut EXTRA_COUNTERS: Counters = Counters([0; COUNTERS]);
 
 static ARGUMENTS: LazyLock<Vec<String>> = LazyLock::new(|| libfuzzer_arguments(&std::env::args().collect::<Vec<_>>()));
 
-fn session() -> MutexGuard<'static, Session> {
-    static SESSION: LazyLock<Mutex<Session>> = LazyLock::new(|| Mutex::new(Session::start(&ARGUMENTS)));
-    SESSION.lock().expect("a panic ends the process")
+fn harness() -> MutexGuard<'static, Harness> {
+    static HARNESS: LazyLock<Mutex<Harness>> = LazyLock::new(|| Mutex::new(Harness::start(&ARGUMENTS)));
+    HARNESS.lock().expect("a panic ends the process")
 }
 
 fn copied(input: &[u8], into: &mut [u8]) -> usize {
@@ -28,15 +28,15 @@ fn copied(input: &[u8], into: &mut [u8]) -> usize {
 fuzz_target!(|batch: Batch| {
     // SAFETY: libFuzzer runs one input at a time, and reads the counters only between inputs.
     let counters = unsafe { std::slice::from_raw_parts_mut((&raw mut EXTRA_COUNTERS.0).cast(), COUNTERS) };
-    session().run(&batch, counters);
+    harness().run(&batch, counters);
 });
 
 fuzz_mutator!(|data: &mut [u8], size: usize, most: usize, seed: u32| {
-    copied(&session().breed(&data[..size], None, most, seed), data)
+    copied(&harness().breed(&data[..size], None, most, seed), data)
 });
 
 fuzz_crossover!(|first: &[u8], second: &[u8], out: &mut [u8], seed: u32| {
-    copied(&session().breed(first, Some(second), out.len(), seed), out)
+    copied(&harness().breed(first, Some(second), out.len(), seed), out)
 });
 
 /// Should a build have AddressSanitizer after all, the CUDA driver cannot start without these.

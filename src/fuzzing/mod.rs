@@ -2,8 +2,8 @@
 
 mod batch;
 mod feedback;
-mod session;
+mod harness;
 
 pub use batch::Batch;
 pub use feedback::COUNTERS;
-pub use session::{Session, libfuzzer_arguments};
+pub use harness::{Harness, libfuzzer_arguments};

@@ -11,7 +11,7 @@ fn with_gpu(test: &str) -> Option<Scratch> {
         return Some(scratch);
     }
     // Written past the test harness, which would hide it.
-    writeln!(std::io::stderr(), "SKIPPED gpu::{test}: it needs an sm_90 GPU").unwrap();
+    std::io::stderr().write_all(format!("SKIPPED gpu::{test}: it needs an sm_90 GPU\n").as_bytes()).unwrap();
     None
 }
 

@@ -85,7 +85,7 @@ pub fn libfuzzer_arguments(given: &[String]) -> Vec<String> {
     arguments
 }
 
-pub struct Session {
+pub struct Harness {
     ops: Vec<&'static Op>,
     baseline: Baseline,
     out: PathBuf,
@@ -106,14 +106,14 @@ fn or_exit<T>(outcome: Result<T>) -> T {
     })
 }
 
-impl Session {
-    pub fn start(arguments: &[String]) -> Session {
+impl Harness {
+    pub fn start(arguments: &[String]) -> Harness {
         let own = arguments.iter().enumerate().filter(|(index, argument)| *index == 0 || argument.starts_with("--"));
         let options = Options::parse_from(own.map(|(_, argument)| argument));
-        or_exit(Session::open(options, has_flag(arguments, &["-minimize_crash_internal_step"])))
+        or_exit(Harness::open(options, has_flag(arguments, &["-minimize_crash_internal_step"])))
     }
 
-    fn open(options: Options, is_minimising: bool) -> Result<Session> {
+    fn open(options: Options, is_minimising: bool) -> Result<Harness> {
         let out = options.common.out.clone().unwrap_or("findings".into());
         let mut baseline = options
             .baseline
@@ -129,7 +129,7 @@ impl Session {
         }
         let ops = available(ops::select(&options.ops)?, backends)?;
         let (counts, covered, novel) = Default::default();
-        Ok(Session {
+        Ok(Harness {
             ops,
             baseline,
             out,
