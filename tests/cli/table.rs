@@ -24,7 +24,7 @@ fn tables_are_read_as_spreadsheets_save_them() {
     let texts = [
         "\u{feff}x,observed\r\n2.5,2\r\n1.5,1",
         "Results, run 3\n\n X ; Observed ; note\n2.5; 2;\"a; b\"\n;;\n1.5; 1\n",
-        "observed\tx\t\n\"2\"\t4004000000000000\t\n1\t0x3ff8000000000000\t\n",
+        "observed\tx\t\n\"4\"\t400c000000000000\t\n1\t0x3ff8000000000000\t\n",
     ];
     for content in texts.map(|text| text.as_bytes().to_vec()).into_iter().chain([utf16]) {
         assert_eq!(verdicts(&check(content).exits(1)), ["conforming", "violation"]);
