@@ -166,12 +166,7 @@ impl<'a> Answer<'a> {
     }
 
     fn with_distance(&self, value: Value) -> String {
-        let comparable = |right: &Value| right.ty.is_float() && right.is_finite() && value.is_finite();
-        let ulps = self
-            .expected
-            .filter(comparable)
-            .map(|right| right.distance(value))
-            .filter(|ulps| (1..1_000_000_000).contains(ulps));
+        let ulps = self.expected.and_then(|right| value.ulps_from(right));
         value.described()
             + &ulps.map(|ulps| format!(", {ulps} ulp from the correctly rounded value")).unwrap_or_default()
     }

@@ -74,14 +74,13 @@ pub fn reproducer(finding: &Finding) -> String {
 pub fn report(finding: &Finding, record: &Record) -> String {
     let (case, row) = (finding.case(), finding.case().row());
     let nominal = Subject::new(case, &row, finding.target.oracle_flags()).nominal();
-    let distance = nominal.filter(|right| right.ty.is_float() && right.is_finite() && finding.observed.is_finite());
     let values = context! {
         record,
         program => reproducer(finding),
         command => finding.target.command_text(wrong_build(finding)),
         observed => finding.observed.described(),
         nominal => nominal.filter(|right| !right.is_nan()).map(Value::described),
-        distance => distance.map(|right| right.distance(finding.observed) as u64).filter(|&ulps| (1..1_000_000_000).contains(&ulps)),
+        distance => nominal.and_then(|right| finding.observed.ulps_from(right)),
         sources => finding.results.iter().map(|(_, _, source)| source.text()).collect::<Vec<_>>(),
         evidence => finding.stage.evidence(finding.was_run()),
         was_run => finding.was_run(),

@@ -100,6 +100,12 @@ impl Value {
         place(self).abs_diff(place(other))
     }
 
+    /// The error in ulps, where that is worth telling: between finite floats that differ, and not wildly.
+    pub fn ulps_from(self, right: Value) -> Option<u32> {
+        let is_comparable = self.ty.is_float() && self.is_finite() && right.is_finite();
+        u32::try_from(self.distance(right)).ok().filter(|ulps| is_comparable && (1..1_000_000_000).contains(ulps))
+    }
+
     /// The same number in another type, if that holds it exactly.
     pub fn exactly_as(self, ty: Ty) -> Option<Value> {
         if self.ty == ty {
