@@ -1,12 +1,11 @@
 //! Holds the results of one compiled file to the oracle, and counts them.
 
 use super::divergence::{Comparer, Sighting};
-use super::{Counts, Examined, InputClass, Suspect, Symptom};
+use super::{Counts, Examined, InputClass, PackedFile, Suspect, Symptom};
 use crate::cuda::{Build, Kernel, Outcome, Source};
 use crate::lang::{Case, Row, Trial, Value};
 use crate::oracle::{Doubt, Flags, Judgement, Liberty, PackedSet, Subject};
 use smallvec::SmallVec;
-use std::sync::Arc;
 
 /// One case may fail on hundreds of inputs; only those that differ in kind are followed up.
 const SUSPECTS_PER_TREE: usize = 6;
@@ -55,8 +54,8 @@ impl<'a> Judge<'a> {
             let outcomes: SmallVec<[_; 4]> = builds.iter().map(|(build, all)| (*build, &all[index])).collect();
             for suspect in self.trial(&kernels[place.0][place.1], allowed, &outcomes) {
                 let cases = |kernel: &Kernel| kernel.iter().map(|trial| trial.case.at(&trial.rows[0])).collect();
-                let file: &Arc<[Vec<Case>]> = file.get_or_insert_with(|| kernels.iter().map(cases).collect());
-                suspects.push(Suspect { file: file.clone(), place, ..suspect });
+                let file = file.get_or_insert_with(|| PackedFile::new(kernels.iter().map(cases)));
+                suspects.push(Suspect { among: Some((file.clone(), place.0, place.1)), ..suspect });
             }
         }
         Examined { counts: self.counts, suspects, divergences: self.comparer.into_divergences() }

@@ -21,7 +21,7 @@ pub use examine::{Examined, Staged, examine};
 pub use judge::Seen;
 pub use observe::observe;
 pub use scanning::scan;
-pub use suspect::Suspect;
+pub use suspect::{PackedFile, Suspect};
 pub use symptom::{Class, InputClass, Symptom};
 
 #[cfg(test)]

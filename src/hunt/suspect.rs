@@ -5,6 +5,25 @@ use crate::cuda::Build;
 use crate::lang::{Case, Value};
 use std::sync::Arc;
 
+/// The cases of each kernel of a file. Hundreds of files may wait for triage, and few are ever looked at, so they are
+/// kept as compressed text.
+#[derive(Clone, Debug)]
+pub struct PackedFile(Arc<[u8]>);
+
+impl PackedFile {
+    pub fn new(kernels: impl Iterator<Item = Vec<Case>>) -> PackedFile {
+        let line = |cases: Vec<Case>| cases.iter().map(Case::to_string).collect::<Vec<_>>().join("\t") + "\n";
+        let text: String = kernels.map(line).collect();
+        PackedFile(zstd::bulk::compress(text.as_bytes(), 1).expect("any bytes can be compressed").into())
+    }
+
+    /// Each case as a line of a case file.
+    pub fn kernels(&self) -> Vec<Vec<String>> {
+        let bytes = zstd::decode_all(&self.0[..]).expect("it was compressed here");
+        String::from_utf8_lossy(&bytes).lines().map(|kernel| kernel.split('\t').map(String::from).collect()).collect()
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct Suspect {
     /// With a value for every leaf.
@@ -13,14 +32,12 @@ pub struct Suspect {
     pub symptom: Symptom,
     /// The first build that was wrong.
     pub build: Build,
-    /// The cases of each kernel of its file, and its own kernel and place among them.
-    pub file: Arc<[Vec<Case>]>,
-    pub place: (usize, usize),
+    /// Its file, if it had neighbours, with its own kernel and its place in that.
+    pub among: Option<(PackedFile, usize, usize)>,
 }
 
 impl Suspect {
     pub fn alone(case: Case, observed: Value, build: Build) -> Suspect {
-        let (symptom, file) = (Symptom::of(&case, observed), [vec![case.clone()]].into());
-        Suspect { case, observed, symptom, build, file, place: (0, 0) }
+        Suspect { symptom: Symptom::of(&case, observed), case, observed, build, among: None }
     }
 }

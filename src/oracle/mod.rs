@@ -4,6 +4,7 @@ mod agreement;
 mod contraction;
 mod evaluate;
 mod flags;
+mod memo;
 mod operation;
 mod precision;
 mod regroup;

@@ -1,24 +1,16 @@
 //! The allowed results of one operation: at a point, and over sets of arguments.
 
 use super::set::{Nan, Run};
-use super::{Allowed, Doubt, Set};
+use super::{Allowed, Doubt, Set, memo};
 use crate::lang::{Row, Ty, Value};
 use crate::ops::{Family, Op, Outcome, Reference, Role, Special, Tolerance, real};
 use rug::Float;
 use rug::float::Round;
-use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
-use std::cell::RefCell;
 
 /// How many combinations of arguments are tried one by one.
 const MOST_EXACT_POINTS: u128 = 4096;
 const MOST_COSTLY_POINTS: u128 = 256;
-const MOST_REMEMBERED: usize = 14_000;
-
-thread_local! {
-    /// Inputs recur across variants, and a special function can take a millisecond.
-    static REMEMBERED: RefCell<FxHashMap<(usize, Row), Allowed>> = RefCell::default();
-}
 
 pub fn as_f64(args: &[Value]) -> SmallVec<[f64; 4]> {
     args.iter().map(|arg| arg.to_f64()).collect()
@@ -80,12 +72,7 @@ pub fn at_point(op: &Op, args: &[Value]) -> Allowed {
             Ok(Set::nans(op.result, Nan::Signed { negative: args[1].is_negative() }))
         }
         Reference::Real(_) if op.is_exact() => at_real_point(op, &as_floats(args)),
-        Reference::Real(_) => REMEMBERED.with_borrow_mut(|remembered| {
-            if remembered.len() > MOST_REMEMBERED {
-                remembered.clear();
-            }
-            remembered.entry((op.id, args.into())).or_insert_with(|| at_real_point(op, &as_floats(args))).clone()
-        }),
+        Reference::Real(_) => memo::remembered(op, args, || at_real_point(op, &as_floats(args))),
         Reference::Bits(_) => nominal_result(op, args).map(Set::given).ok_or(Doubt::Undefined),
         _ => nominal_result(op, args).map(Set::computed).ok_or(Doubt::Undefined),
     }

@@ -2,8 +2,8 @@
 
 use super::simpler::is_judgeable;
 use crate::cuda::Outcome;
-use crate::hunt::Suspect;
-use crate::lang::{Case, Trial, Value};
+use crate::hunt::{PackedFile, Suspect};
+use crate::lang::{Case, Trial, Value, case_file};
 use crate::oracle::{Flags, Judgement, Subject};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -18,6 +18,11 @@ pub struct Specimen {
     pub has_own_file: bool,
 }
 
+/// A neighbour that is too long to be read back could not be stored with a finding either.
+fn read(lines: &[String]) -> Vec<Case> {
+    lines.iter().filter_map(|line| case_file::read_case(line).ok()).collect()
+}
+
 impl Specimen {
     pub fn alone(case: Case) -> Specimen {
         let (kernels_before, before, after, kernels_after) = Default::default();
@@ -26,16 +31,21 @@ impl Specimen {
 
     /// With those neighbours that are well defined under every liberty, since the others could excuse anything.
     pub fn in_kernel(suspect: &Suspect, flags: Flags) -> Specimen {
-        let (kernel, place) = (&suspect.file[suspect.place.0], suspect.place.1);
-        let (before, after) = (kernel[..place].to_vec(), kernel[place + 1..].to_vec());
-        Specimen { before, after, ..Specimen::alone(suspect.case.clone()) }.well_defined(flags)
+        let mut specimen = Specimen::alone(suspect.case.clone());
+        if let Some((file, kernel, place)) = &suspect.among {
+            let lines = &file.kernels()[*kernel];
+            (specimen.before, specimen.after) = (read(&lines[..*place]), read(&lines[place + 1..]));
+        }
+        specimen.well_defined(flags)
     }
 
     pub fn in_file(suspect: &Suspect, flags: Flags) -> Specimen {
-        let (earlier, later) = (&suspect.file[..suspect.place.0], &suspect.file[suspect.place.0 + 1..]);
-        let (kernels_before, kernels_after) = (earlier.to_vec(), later.to_vec());
-        Specimen { kernels_before, kernels_after, has_own_file: true, ..Specimen::in_kernel(suspect, flags) }
-            .well_defined(flags)
+        let mut specimen = Specimen { has_own_file: true, ..Specimen::in_kernel(suspect, flags) };
+        if let Some((file, kernel, _)) = &suspect.among {
+            specimen.kernels_before = file.kernels().iter().map(|lines| read(lines)).collect();
+            specimen.kernels_after = specimen.kernels_before.drain(kernel..).skip(1).collect();
+        }
+        specimen.well_defined(flags)
     }
 
     fn well_defined(&self, flags: Flags) -> Specimen {
@@ -44,8 +54,8 @@ impl Specimen {
 
     /// As a batch would have shown it.
     pub fn as_suspect(&self, observed: Value, build: crate::cuda::Build) -> Suspect {
-        let place = (self.kernels_before.len(), self.before.len());
-        Suspect { file: self.cases().into(), place, ..Suspect::alone(self.case.clone(), observed, build) }
+        let among = (PackedFile::new(self.cases().into_iter()), self.kernels_before.len(), self.before.len());
+        Suspect { among: Some(among), ..Suspect::alone(self.case.clone(), observed, build) }
     }
 
     pub fn needs_other_kernels(&self) -> bool {

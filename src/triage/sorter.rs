@@ -11,7 +11,7 @@ use std::collections::BTreeSet;
 
 /// How many suspects are shrunk together.
 const WAVE: usize = 128;
-/// Each suspect holds on to its batch, so only so many may wait.
+/// Beyond this, the search finds suspects faster than they will ever be shrunk.
 const MOST_WAITING: usize = 512;
 
 pub struct Triage<'a> {
