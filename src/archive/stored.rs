@@ -2,7 +2,7 @@
 
 use crate::cuda::{Build, Kernel, Target};
 use crate::error::{Error, Result};
-use crate::lang::{Case, Leaf, Row, Trial, Value, case_file};
+use crate::lang::{Leaf, Row, Trial, Value, case_file};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -39,8 +39,7 @@ fn is_runtime(leaf: &Leaf) -> bool {
 
 impl StoredTrial {
     pub fn of(Trial { case, rows }: &Trial) -> StoredTrial {
-        let opened = |leaf: &Leaf| if is_runtime(leaf) { Leaf { value: None, ..*leaf } } else { *leaf };
-        let line = Case { expr: case.expr.clone(), leaves: case.leaves.iter().map(opened).collect() }.to_string();
+        let line = case.opened().to_string();
         let values = rows.iter().flat_map(|row| row.iter().zip(&case.leaves)).filter(|(_, leaf)| is_runtime(leaf));
         StoredTrial { case: line, rows: rows.len(), inputs: values.map(|(value, _)| value.bits).collect() }
     }

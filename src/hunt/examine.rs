@@ -132,13 +132,19 @@ impl Room {
 
 impl Drop for Room {
     fn drop(&mut self) {
-        // Or else the allocator would keep, for each thread, the most that it ever used.
-        #[cfg(target_env = "gnu")]
-        // SAFETY: it only hands free memory back to the system.
-        unsafe {
-            libc::malloc_trim(0)
-        };
+        release_free_memory();
         *ROWS_HELD.0.lock().expect("no holder panics") -= self.0;
         ROWS_HELD.1.notify_all();
     }
+}
+
+/// Or else the allocator would keep, for each thread, the most that it ever used.
+fn release_free_memory() {
+    #[cfg(target_env = "gnu")]
+    // SAFETY: both only hand free memory back to the system.
+    unsafe {
+        // Trimming passes over the end of a thread's heap, which only this limit keeps short.
+        libc::mallopt(libc::M_TRIM_THRESHOLD, 1 << 20);
+        libc::malloc_trim(0)
+    };
 }

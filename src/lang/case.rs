@@ -126,6 +126,12 @@ impl Case {
         Case { expr: self.expr.clone(), leaves }
     }
 
+    /// This case without the values of its runtime leaves.
+    pub fn opened(&self) -> Case {
+        let opened = |leaf: &Leaf| if leaf.binding.is_constant() { *leaf } else { Leaf { value: None, ..*leaf } };
+        Case { expr: self.expr.clone(), leaves: self.leaves.iter().map(opened).collect() }
+    }
+
     pub fn with_leaf(&self, index: usize, leaf: Leaf) -> Case {
         let mut changed = self.clone();
         changed.leaves[index] = leaf;

@@ -7,6 +7,7 @@ use crate::cuda::Backend;
 use crate::error::Result;
 use crate::hunt::{Divergence, Examined, Suspect};
 use crate::reduce::{Failure, Isolation, Lab, Probed, settle, sharpen, shrink};
+use rustc_hash::FxHashSet;
 use std::collections::BTreeSet;
 
 /// How many suspects are shrunk together.
@@ -25,6 +26,8 @@ pub struct Triage<'a> {
     turned_away: u64,
     /// Each with the index of the finding that it leads to.
     triggers: Vec<(Trigger, usize)>,
+    /// The trees that have been shrunk. Their other inputs seldom show another cause.
+    traced: FxHashSet<String>,
     /// The rounds of compiling that went into extents and workarounds, and not into shrinking.
     pub rounds_explaining: usize,
 }
@@ -46,11 +49,17 @@ impl Example<'_> {
     }
 }
 
+/// A tree with its constants and its symptom, and without its inputs.
+fn tree_code(Suspect { case, symptom, build, .. }: &Suspect) -> Option<String> {
+    case.expr.only_op().is_none().then(|| format!("{} {symptom:?} {build:?}", case.opened()))
+}
+
 impl<'a> Triage<'a> {
     pub fn new(backend: &'a dyn Backend) -> Triage<'a> {
-        let (findings, divergences, backlog, triggers) = Default::default();
+        let (findings, divergences, unconfirmed, backlog, turned_away, triggers, traced, rounds_explaining) =
+            Default::default();
         let lab = Lab::new(backend);
-        Triage { lab, findings, divergences, unconfirmed: 0, backlog, turned_away: 0, triggers, rounds_explaining: 0 }
+        Triage { lab, findings, divergences, unconfirmed, backlog, turned_away, triggers, traced, rounds_explaining }
     }
 
     pub fn not_shrunk(&self) -> u64 {
@@ -99,6 +108,10 @@ impl<'a> Triage<'a> {
     }
 
     fn account_for(&mut self, suspect: &Suspect) -> bool {
+        self.is_triggered(suspect) || tree_code(suspect).is_some_and(|code| self.traced.contains(&code))
+    }
+
+    fn is_triggered(&mut self, suspect: &Suspect) -> bool {
         let found = self.triggers.iter().find(|(trigger, _)| trigger.explains(suspect));
         if let Some(&(_, index)) = found.filter(|_| suspect.case.expr.only_op().is_some()) {
             self.findings[index].relate(&suspect.case, suspect.observed);
@@ -112,13 +125,18 @@ impl<'a> Triage<'a> {
 
     fn examples<'s>(&mut self, suspects: &[&'s Suspect], isolation: Isolation) -> Result<Vec<Example<'s>>> {
         let shrunk = suspects.iter().copied().zip(shrink(&self.lab, suspects, isolation)?);
-        let shrunk: Vec<(&Suspect, Failure)> = shrunk.filter_map(|(suspect, it)| Some((suspect, it?))).collect();
+        let mut shrunk: Vec<(&Suspect, Failure)> = shrunk.filter_map(|(suspect, it)| Some((suspect, it?))).collect();
+        self.unconfirmed += (suspects.len() - shrunk.len()) as u64;
+        self.traced.extend(shrunk.iter().filter_map(|(suspect, _)| tree_code(suspect)));
+        // A core that a batch could have shown with no further work needs none now.
+        shrunk.retain(|(_, it)| !self.is_triggered(&Suspect::alone(it.specimen.case.clone(), it.observed, it.build)));
+        let count = shrunk.len();
         let located = locate(&self.lab, &shrunk.iter().map(|(_, it)| &it.specimen).collect::<Vec<_>>())?;
         let example = |((suspect, failure), located): (_, Option<super::blame::Located>)| {
             Some(Example { suspect, failure, stage: located?.stage })
         };
         let examples: Vec<Example> = shrunk.into_iter().zip(located).filter_map(example).collect();
-        self.unconfirmed += (suspects.len() - examples.len()) as u64;
+        self.unconfirmed += (count - examples.len()) as u64;
         Ok(examples)
     }
 
