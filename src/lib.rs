@@ -28,5 +28,6 @@ mod triage;
 /// Runs the `cufold` command with the process's arguments.
 pub fn main() -> std::process::ExitCode {
     gpu::serve_if_asked();
+    cuda::nvrtc::serve_if_asked();
     cli::main()
 }

@@ -15,14 +15,16 @@ const MOST_LINEAR: f64 = 16.0;
 
 pub fn svg(accuracy: &Accuracy, caption: &str) -> String {
     let op = accuracy.op;
-    let axis = op.params.iter().position(|ty| ty.is_float()).unwrap_or(0);
-    let ty = op.params[axis];
+    let axis = op.params.iter().position(|ty| !ty.is_integer()).unwrap_or(0);
+    // Of a complex argument it shows the real part.
+    let (ty, input) = (op.params[axis].lane().unwrap_or(op.params[axis]), |point: &Point| point.row[axis].lanes()[0]);
     // Floats are spread evenly by rank, which makes each side of zero a logarithmic axis.
-    let x =
-        |value: Value| (value.rank() - ty.ranks().0) as f64 / (ty.ranks().1 - ty.ranks().0 + 1) as f64 * WIDTH as f64;
+    let x = |value: Value| {
+        (value.rank().abs_diff(ty.ranks().0)) as f64 / (ty.ranks().1.abs_diff(ty.ranks().0) + 1) as f64 * WIDTH as f64
+    };
     let mut columns: Vec<Option<&Point>> = vec![None; WIDTH / COLUMN];
-    for point in accuracy.points.iter().filter(|point| !point.row[axis].is_nan()) {
-        let column = &mut columns[(x(point.row[axis]) as usize).min(WIDTH - 1) / COLUMN];
+    for point in accuracy.points.iter().filter(|point| !input(point).is_nan()) {
+        let column = &mut columns[(x(input(point)) as usize).min(WIDTH - 1) / COLUMN];
         if column.is_none_or(|worst| (worst.is_violation, worst.ulps) < (point.is_violation, point.ulps)) {
             *column = Some(point);
         }
@@ -38,7 +40,11 @@ pub fn svg(accuracy: &Accuracy, caption: &str) -> String {
     let levels =
         levels.map(|n| if is_linear { (y(n.into()), n.to_string()) } else { (y(10f64.powi(n)), format!("1e{n}")) });
 
-    let decades: &[i32] = if ty.bytes() == 4 { &[-20, 0, 20] } else { &[-150, 0, 150] };
+    let decades: &[i32] = match ty.format().map_or(0, |format| format.beyond_exponent()) {
+        ..128 => &[-2, 0, 2],
+        128 => &[-20, 0, 20],
+        _ => &[-150, 0, 150],
+    };
     let marks = decades.iter().flat_map(|&n| [1.0, -1.0].map(|sign| sign * 10f64.powi(n))).chain([0.0]);
     let bar = |(index, point): (usize, &Option<&Point>)| {
         let point = point.filter(|it| it.ulps > 0.0 || it.is_violation)?;

@@ -1,12 +1,10 @@
 //! One result, measured against MPFR.
 
 use crate::lang::{Binding, Case, Expr, Leaf, Row, Ty, Value};
-use crate::ops::{Op, Reference, Tolerance, real};
+use crate::ops::{Group, Op, Tolerance, real};
+use crate::oracle::deviation::{Deviation, PRECISION, ulp_exponent, unrounded};
 use crate::oracle::{self, Flags, Judgement, Subject};
 use rug::Float;
-use rug::float::Round;
-
-pub const PRECISION: u32 = 128;
 
 #[derive(Clone, Debug)]
 pub struct Point {
@@ -17,6 +15,8 @@ pub struct Point {
     /// As NVIDIA counts: how many values away the correctly rounded result lies.
     pub counted: f64,
     pub absolute: f64,
+    /// For a complex result, whose `ulps` are by norm: the error of each part.
+    pub parts: Option<[f64; 2]>,
     /// How much of the published bound it uses, where there is one.
     pub share_of_bound: Option<f64>,
     pub is_violation: bool,
@@ -28,27 +28,12 @@ pub fn call(op: &'static Op, row: &[Value]) -> Case {
 }
 
 pub fn exact(op: &Op, row: &[Value]) -> Float {
-    let mut value = Float::new(PRECISION);
-    if let Reference::Real(reference) = op.reference {
-        reference(&row.iter().copied().map(real::to_float).collect::<Vec<_>>(), &mut value, Round::Nearest);
-    }
-    value
-}
-
-/// The least exponent of a normal value, and that of the first value that is too large.
-fn exponents(ty: Ty) -> (i32, i32) {
-    if ty == Ty::F32 { (-126, 128) } else { (-1022, 1024) }
-}
-
-/// The ulp of a value is two to this power.
-pub fn ulp_exponent(value: &Float, ty: Ty) -> i32 {
-    let (least, beyond) = exponents(ty);
-    value.get_exp().map_or(least, |exponent| (exponent - 1).clamp(least, beyond - 1)) + 1 - ty.precision() as i32
+    unrounded(op, row).unwrap_or(Float::new(PRECISION))
 }
 
 /// Whatever overflows counts as the first value that does, as published tables of errors have it.
 fn clamped(value: Float, ty: Ty) -> Float {
-    let limit = Float::with_val(PRECISION, 1) << exponents(ty).1;
+    let limit = Float::with_val(PRECISION, 1) << ty.format().map_or(0, |format| format.beyond_exponent());
     Float::with_val(PRECISION, value).clamp(&-limit.clone(), &limit)
 }
 
@@ -58,7 +43,14 @@ impl Point {
         let rounded = oracle::nominal_result(op, &row)?;
         let (mut ulps, mut counted, mut absolute) = [(f64::INFINITY, f64::INFINITY, f64::INFINITY), (0.0, 0.0, 0.0)]
             [usize::from(rounded.is_nan() && value.is_nan())];
-        if !rounded.is_nan() && !value.is_nan() {
+        let mut parts = None;
+        if op.group == Group::Complex {
+            // Nothing is promised for overflow and special values, and they would drown every other figure.
+            let is_ordinary = rounded.is_finite() && row.iter().all(|it| it.is_finite());
+            let error = Deviation::of(&Expr::call(op), &row, value).filter(|_| is_ordinary)?;
+            (ulps, counted, absolute) = (error.ulps, value.distance(rounded) as f64, error.absolute);
+            parts = error.parts.try_into().ok();
+        } else if !rounded.is_nan() && !value.is_nan() {
             let truth = clamped(exact(op, &row), op.result);
             let error = (clamped(real::to_float(value), op.result) - &truth).abs();
             (counted, absolute) = (value.distance(rounded) as f64, error.to_f64());
@@ -69,7 +61,7 @@ impl Point {
             Tolerance::Absolute(most) => Some(absolute / most),
             Tolerance::AbsoluteOrUlp(most, or_ulps) => Some((absolute / most).min(ulps / (or_ulps + 0.5))),
             Tolerance::Relative(most) => Some(absolute / (most * rounded.to_f64().abs())),
-            Tolerance::Finite | Tolerance::Unknown => None,
+            Tolerance::Finite | Tolerance::Open(..) | Tolerance::Unknown => None,
         };
         let is_violation = Subject::new(&call(op, &row), &row, flags).judge(value) == Judgement::Violation;
         Some(Point {
@@ -78,6 +70,7 @@ impl Point {
             ulps,
             counted,
             absolute,
+            parts,
             share_of_bound: share_of_bound.filter(|it| !it.is_nan()),
             is_violation,
         })

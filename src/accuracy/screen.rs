@@ -52,7 +52,8 @@ fn widened(ty: Ty) -> Ty {
 /// Found by what it computes, since the names follow no one rule.
 pub fn in_double(op: &'static Op) -> Option<InDouble> {
     let params: Vec<Ty> = op.params.iter().copied().map(widened).collect();
-    let mut rows: Vec<_> = ops::all().iter().filter(|it| it.result == Ty::F64 && it.params == params).collect();
+    let mut rows: Vec<_> =
+        ops::all().iter().filter(|it| it.result == Ty::F64 && it.params == params && super::is_screened(it)).collect();
     rows.sort_by_key(|it| (it.alias.is_none() || it.alias != op.alias, it.round != op.round, it.concept != op.concept));
     let composites = COMPOSITES
         .iter()

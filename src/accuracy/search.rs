@@ -93,7 +93,7 @@ impl Search<'_> {
             None if ty.is_float() && number < 1 << 12 => {
                 // Odd multipliers take each argument through every binade, in an order of its own.
                 let top = (number * [1, 1237, 2741, 3571][n]) as u64 & 0xfff;
-                Value::from_bits(ty, (top << 52 | self.rng.u64(..) >> 12) >> (64 - ty.width()))
+                Value::from_bits(ty, ((top << 52 | self.rng.u64(..) >> 12) >> (64 - ty.width())).into())
             }
             None => inputs::random_value(ty, &mut self.rng),
         };
@@ -147,7 +147,7 @@ impl Search<'_> {
         let measure = |((row, estimate), reading): ((Row, Option<f32>), scan::Reading)| {
             let estimate =
                 if self.has_double { Some(reading.best[0].map_or(0.0, |(score, _)| score)) } else { estimate };
-            Some((Point::new(op, row, Value::from_bits(op.result, reading.value), self.flags)?, estimate))
+            Some((Point::new(op, row, Value::from_bits(op.result, reading.value.into()), self.flags)?, estimate))
         };
         for (point, estimate) in rows.into_par_iter().zip(readings).filter_map(measure).collect::<Vec<_>>() {
             let is_near =

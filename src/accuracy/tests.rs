@@ -1,8 +1,9 @@
-use super::point::{exact, ulp_exponent};
+use super::point::exact;
 use super::*;
 use crate::cuda::{Build, tests::target};
 use crate::lang::{Row, Value};
 use crate::ops;
+use crate::oracle::deviation::ulp_exponent;
 use crate::oracle::{Flags, nominal_result};
 
 fn float(x: f64) -> Value {

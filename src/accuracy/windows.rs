@@ -1,9 +1,9 @@
 //! Runs of neighbouring inputs, on each of which a parabola stands in for the exact function.
 
-use super::point::{exact, ulp_exponent};
+use super::point::exact;
 use crate::lang::{Row, Value};
 use crate::ops::{Op, real};
-use crate::oracle;
+use crate::oracle::{self, deviation::ulp_exponent};
 use crate::scan::{Cell, Span};
 use rug::Float;
 use rug::float::Round;
@@ -18,10 +18,10 @@ pub fn window(op: &Op, row: &[Value], axis: usize) -> Cell {
 }
 
 fn fitted(op: &Op, row: &[Value], axis: usize, bits: u32) -> Option<Cell> {
-    let (base, half) = (row[axis].bits >> bits << bits, 1u64 << bits >> 1);
+    let (base, half) = ((row[axis].bits >> bits << bits) as u64, 1u64 << bits >> 1);
     let at = |steps: u64| {
         let mut moved = Row::from(row);
-        moved[axis] = Value::from_bits(row[axis].ty, base + steps);
+        moved[axis] = Value::from_bits(row[axis].ty, (base + steps).into());
         moved
     };
     oracle::nominal_result(op, &at(0)).filter(|value| value.is_finite() && !value.is_zero())?;

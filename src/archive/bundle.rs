@@ -44,7 +44,7 @@ impl Backend for Bundler {
     fn observe(&self, kernels: &[Kernel], build: Build) -> Result<Vec<Outcome>> {
         let compiled = self.target().compile_kernels(kernels, build)?;
         let file = StoredFile::new(self.setting.clone(), build, kernels);
-        self.bundle.append(&Job::Cases { file, cubin: compiled.cubin()? })?;
+        self.bundle.append(&Job::Cases { file, cubin: compiled.code(build)? })?;
         self.reader.observe(kernels, build)
     }
 

@@ -33,9 +33,12 @@ impl Entry {
     }
 
     /// `likely` is where the row stands if the same inputs were recorded.
-    fn result(&self, row: &[u64], likely: usize) -> Option<u64> {
+    fn result(&self, row: &[u64], likely: usize, ty: Ty) -> Option<Value> {
+        let width = Some(ty.pieces().len()).filter(|width| width * self.trial.rows == self.results.len())?;
         let mut places = (likely < self.trial.rows).then_some(likely).into_iter().chain(0..self.trial.rows);
-        places.find(|&place| self.trial.row(place) == row).map(|place| self.results[place])
+        places
+            .find(|&place| self.trial.row(place) == row)
+            .map(|place| Value::from_words(ty, &self.results[place * width..]))
     }
 }
 
@@ -45,9 +48,9 @@ impl Recording {
         entries.sort_by_key(|entry| entry.remoteness(context));
         let mut results = Results { values: Vec::new(), source: Source::Recording };
         for index in 0..trial.rows {
-            let found = entries.iter().find_map(|entry| Some((entry, entry.result(trial.row(index), index)?)));
-            let (entry, bits) = found.ok_or(Doubt::NeedsGpu)?;
-            results.values.push(Value::from_bits(ty, bits));
+            let found = entries.iter().find_map(|entry| Some((entry, entry.result(trial.row(index), index, ty)?)));
+            let (entry, value) = found.ok_or(Doubt::NeedsGpu)?;
+            results.values.push(value);
             if entry.remoteness(context) == 2 {
                 results.source = Source::RecordedBatch;
             }

@@ -23,13 +23,14 @@ pub struct Take {
     card: Card,
     /// Whether the results came from exactly these kernels, or from other code for the same cases.
     is_literal: bool,
-    /// The bits for each trial and row.
+    /// For each trial, a word for each piece of each row's result.
     results: Vec<Vec<u64>>,
 }
 
 impl Take {
     pub fn new(file: StoredFile, card: &Card, outcomes: &[Outcome]) -> Take {
-        let bits = |outcome: &Outcome| outcome.iter().flat_map(|it| &it.values).map(|value| value.bits).collect();
+        let bits =
+            |outcome: &Outcome| outcome.iter().flat_map(|it| &it.values).flat_map(|value| value.words()).collect();
         Take { file, card: card.clone(), is_literal: true, results: outcomes.iter().map(bits).collect() }
     }
 
@@ -98,7 +99,8 @@ impl Recording {
     }
 
     fn insert(&mut self, build: Build, entry: Entry) {
-        if entry.trial.rows == entry.results.len() && !entry.results.is_empty() {
+        if !entry.results.is_empty() && entry.results.len().is_multiple_of(entry.trial.rows) {
+            self.target.add_roads([build]);
             self.entries.entry((build, entry.trial.case.clone())).or_default().push(entry);
         }
     }

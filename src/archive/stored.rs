@@ -29,7 +29,7 @@ pub struct StoredTrial {
     /// A line of a case file, in which the runtime variables have no values.
     pub case: String,
     pub rows: usize,
-    /// The bits of those variables, row after row.
+    /// A word for each piece of those variables, row after row.
     pub inputs: Vec<u64>,
 }
 
@@ -41,7 +41,7 @@ impl StoredTrial {
     pub fn of(Trial { case, rows }: &Trial) -> StoredTrial {
         let line = case.opened().to_string();
         let values = rows.iter().flat_map(|row| row.iter().zip(&case.leaves)).filter(|(_, leaf)| is_runtime(leaf));
-        StoredTrial { case: line, rows: rows.len(), inputs: values.map(|(value, _)| value.bits).collect() }
+        StoredTrial { case: line, rows: rows.len(), inputs: values.flat_map(|(value, _)| value.words()).collect() }
     }
 
     pub fn row(&self, index: usize) -> &[u64] {
@@ -51,18 +51,19 @@ impl StoredTrial {
 
     pub fn restore(&self) -> Result<Trial> {
         let case = case_file::read_case(&self.case)?;
-        let width = case.leaves.iter().filter(|leaf| is_runtime(leaf)).count();
+        let width = case.leaves.iter().filter(|leaf| is_runtime(leaf)).map(|leaf| leaf.ty.pieces().len()).sum();
         // Variables in another order would be given each other's values.
         let declared: Vec<&str> = self.case.split("; ").skip(1).collect();
         if case.declarations() != declared || self.rows == 0 || self.rows.checked_mul(width) != Some(self.inputs.len())
         {
             return Err(Error::Input(format!("the inputs of `{}` do not fit it", self.case)));
         }
-        let mut bits = self.inputs.iter();
-        let mut value = |leaf: &Leaf| match is_runtime(leaf).then(|| bits.next()).flatten() {
-            Some(&bits) => Value::from_bits(leaf.ty, bits),
-            None => leaf.value_or_zero(),
-        };
+        let mut words = &self.inputs[..];
+        let mut value =
+            |leaf: &Leaf| match is_runtime(leaf).then(|| words.split_off(..leaf.ty.pieces().len())).flatten() {
+                Some(own) => Value::from_words(leaf.ty, own),
+                None => leaf.value_or_zero(),
+            };
         let rows = (0..self.rows).map(|_| case.leaves.iter().map(&mut value).collect::<Row>()).collect();
         Ok(Trial { case, rows })
     }

@@ -17,6 +17,8 @@ use rayon::prelude::*;
 use serde_json::json;
 use std::time::Instant;
 
+/// Each holds all its results.
+const DIRECT_AT_ONCE: usize = 16;
 const DEFAULT_OUT: &str = "accuracy";
 
 fn functions(patterns: &[String]) -> Result<Vec<&'static Op>> {
@@ -37,23 +39,32 @@ pub fn run(args: &AccuracyArgs) -> Result<Actionable> {
     let setup = Setup::new(common)?;
     let backends = setup.backends()?;
     let wanted = available(wanted, &backends)?;
-    if setup.bundle.is_none() && backends.iter().any(|it| it.gpu().is_none()) {
+    let (screened, direct): (Vec<_>, Vec<_>) = wanted.iter().copied().partition(|op| accuracy::is_screened(op));
+    if setup.bundle.is_none()
+        && backends.iter().any(|it| it.gpu().is_none() && !(screened.is_empty() && it.runs_code()))
+    {
         let advice = "write --bundle FILE here, and give that to `cufold run` on a machine with one";
         return Err(Error::Toolchain(format!("accuracy needs a GPU that runs the code; {advice}")));
     }
     let (progress, mut triages) = (Progress::start(), Vec::new());
     for backend in backends.iter().map(Box::as_ref) {
         let (target, mut suspects) = (backend.target(), Vec::new());
-        for (op, (cubin, seconds)) in wanted.iter().zip(compile(backend, &wanted)?).take_while(|_| !is_interrupted()) {
+        let mut take = |measured: Measured| {
+            suspects.extend(measured.suspects());
+            progress.aside(|| measured.report(Some(common.out.as_deref().unwrap_or(DEFAULT_OUT.as_ref())), common.json))
+        };
+        for (op, (cubin, seconds)) in
+            screened.iter().zip(compile(backend, &screened)?).take_while(|_| !is_interrupted())
+        {
             if let Some(bundle) = &setup.bundle {
                 bundle.append(&Job::Accuracy { setting: Setting::of(target), function: op.signature(), cubin })?;
             } else if let Some(gpu) = backend.gpu() {
-                let measured = Measured::new(gpu, target, op, &cubin, seconds)?;
-                progress.aside(|| {
-                    measured.report(Some(common.out.as_deref().unwrap_or(DEFAULT_OUT.as_ref())), common.json)
-                })?;
-                suspects.extend(measured.suspects());
+                take(Measured::new(gpu, target, op, &cubin, seconds)?)?;
             }
+        }
+        for ops in direct.chunks(rayon::current_num_threads().min(DIRECT_AT_ONCE)).take_while(|_| !is_interrupted()) {
+            let measured = ops.par_iter().map(|op| Measured::directly(backend, op)).collect::<Result<Vec<_>>>()?;
+            measured.into_iter().flatten().try_for_each(&mut take)?;
         }
         let mut triage = Triage::new(backend);
         triage.digest(Examined { suspects, ..Examined::default() }, usize::MAX)?;

@@ -1,5 +1,6 @@
 //! The commands and their options.
 
+use super::tolerance::Tolerance;
 use crate::hunt::campaign::Strategy;
 use crate::hunt::pipeline::Shard;
 use clap::{Args, Parser, Subcommand};
@@ -65,6 +66,9 @@ pub struct Common {
     /// More flags for nvcc; the oracle follows -fmad, -ftz, -prec-div, -prec-sqrt and --use_fast_math
     #[arg(long, allow_hyphen_values = true)]
     pub flags: Vec<String>,
+    /// Also build each case by this road; repeatable
+    #[arg(long, value_delimiter = ',')]
+    pub road: Vec<Road>,
     /// Only read constants from compiled code, even if there is a GPU
     #[arg(long)]
     pub no_gpu: bool,
@@ -97,9 +101,17 @@ pub struct Common {
     pub bundle: Option<PathBuf>,
 }
 
+#[derive(Clone, Copy, clap::ValueEnum)]
+pub enum Road {
+    /// The run-time compiler, as CuPy, Numba and PyTorch use it
+    Nvrtc,
+    /// The driver's own compiler of PTX
+    Jit,
+}
+
 #[derive(Args, Clone, Default)]
 pub struct Selection {
-    /// Spellings, families or wildcards, as in sin,cos,'__double2*' [default: all]
+    /// Spellings, families, groups or wildcards, as in sin,half,'__double2*' [default: all]
     #[arg(long, value_delimiter = ',', allow_hyphen_values = true)]
     pub ops: Vec<String>,
 }
@@ -118,6 +130,9 @@ pub struct CheckArgs {
     /// A CSV or TSV file with a column for each variable, and perhaps one named `observed`
     #[arg(long, value_name = "FILE", conflicts_with = "observed")]
     pub table: Option<PathBuf>,
+    /// Your own limit on the error: absolute as in 2e-6, or as in 1e-6rel or 4ulp. Exit with 1 if it is passed
+    #[arg(long, value_name = "LIMIT", value_parser = Tolerance::parse)]
+    pub tolerance: Option<Tolerance>,
     #[command(flatten)]
     pub common: Common,
 }

@@ -4,7 +4,7 @@ use super::Actionable;
 use super::args::CheckArgs;
 use super::check_report::{Answer, Attempt};
 use super::question::{Given, Question};
-use super::setup::{Setup, too_new};
+use super::setup::{Setup, check_available};
 use crate::cuda::Backend;
 use crate::error::{Error, Result};
 use crate::generate::variants;
@@ -30,14 +30,10 @@ pub fn run(args: &CheckArgs) -> Result<Actionable> {
     };
     let backends =
         if rows.iter().any(|given| given.observed.is_none()) { Setup::new(common)?.backends()? } else { Vec::new() };
-    if let Some(op) =
-        parsed.case.expr.ops().find(|op| backends.iter().any(|it| op.since > it.target().toolkit.release()))
-    {
-        return Err(too_new(op));
-    }
+    check_available(&parsed.case, &backends)?;
 
     let mut suspects: Vec<Examined> = backends.iter().map(|_| Examined::default()).collect();
-    let (mut verdicts, mut needed_gpu) = (Vec::new(), false);
+    let (mut verdicts, mut needed_gpu, mut is_over) = (Vec::new(), false, false);
     for rows in rows.chunks(ROWS_AT_ONCE) {
         let questions: Vec<Question> = rows.iter().map(|given| given.question(&parsed)).collect();
         let attempted = attempts(&questions, &backends, flags);
@@ -53,7 +49,8 @@ pub fn run(args: &CheckArgs) -> Result<Actionable> {
                     ));
                 }
             }
-            let answer = Answer::new(&parsed, question, attempts, &backends, flags);
+            let answer = Answer::new(&parsed, question, attempts, &backends, flags).held_to(args.tolerance, flags);
+            is_over |= answer.is_over_limit();
             answer.print(common.json);
             verdicts.push(answer.verdict);
         }
@@ -67,7 +64,7 @@ pub fn run(args: &CheckArgs) -> Result<Actionable> {
             .zip(suspects)
             .try_for_each(|(backend, examined)| save_findings(backend.as_ref(), examined, out))?;
     }
-    Ok(verdicts.contains(&Verdict::Violation) || (common.strict && needed_gpu))
+    Ok(verdicts.contains(&Verdict::Violation) || is_over || (common.strict && needed_gpu))
 }
 
 /// For each question, what every variant gave in every build.

@@ -1,10 +1,14 @@
 //! The answer to one question of `cufold check`, as text or JSON.
 
+use super::check_notes::{self, Overload};
 use super::question::Question;
 use super::say;
+use super::tolerance::{Ruling, Tolerance};
 use crate::cuda::{Backend, Build, Source};
 use crate::lang::{Case, Observed, Parsed, Value};
-use crate::oracle::{Agreement, Doubt, Flags, Judgement, Liberty, Rule, Subject, Verdict};
+use crate::ops::Group;
+use crate::oracle::deviation::Deviation;
+use crate::oracle::{Agreement, Doubt, Flags, Judgement, Liberty, Rule, Set, Subject, Verdict};
 use serde_json::json;
 
 /// One variant in one build.
@@ -26,6 +30,11 @@ pub struct Answer<'a> {
     rule: Option<Rule>,
     expected: Option<Value>,
     allowed: Option<String>,
+    /// The result that lies furthest from the exact value.
+    worst: Option<(Deviation, Judgement)>,
+    ruling: Option<Ruling>,
+    overloads: Vec<Overload>,
+    notes: Vec<String>,
 }
 
 impl<'a> Answer<'a> {
@@ -56,7 +65,59 @@ impl<'a> Answer<'a> {
             .ok()
             .map(|set| set.to_string());
         let rule = (verdict == Verdict::Violation).then(|| subject.rule());
-        Answer { parsed, question, attempts, backends, verdict, reason, rule, expected: subject.nominal(), allowed }
+        let measured = judged.iter().filter_map(|&(value, judgement)| Some((question.error_of(value?)?, judgement)));
+        let worst = measured.max_by(|a, b| a.0.ulps.total_cmp(&b.0.ulps));
+        // A table has a line for each row, and no room for them.
+        let (overloads, notes) = match question.line {
+            None => (check_notes::overloads(subject), check_notes::notes(subject)),
+            Some(_) => Default::default(),
+        };
+        let expected = subject.nominal();
+        Answer {
+            parsed,
+            question,
+            attempts,
+            backends,
+            verdict,
+            reason,
+            rule,
+            expected,
+            allowed,
+            worst,
+            ruling: None,
+            overloads,
+            notes,
+        }
+    }
+
+    /// A user's limit decides what no bound of NVIDIA's does, but passing it is never a violation.
+    pub fn held_to(mut self, tolerance: Option<Tolerance>, flags: Flags) -> Answer<'a> {
+        let (case, worst) = (&self.question.case, self.worst.as_ref().map(|(error, judgement)| (error, *judgement)));
+        self.ruling = tolerance.and_then(|it| it.rule(Subject::new(case, &case.row(), flags), worst));
+        let is_within = self.ruling.as_ref().is_some_and(|it| it.within == Some(true));
+        if is_within && self.verdict == Verdict::Undecided && self.reason == Some(Doubt::NoBound.reason()) {
+            (self.verdict, self.reason) =
+                (Verdict::Conforming, Some("no bound is published, and the error is within your limit"));
+        }
+        self
+    }
+
+    pub fn is_over_limit(&self) -> bool {
+        self.ruling.as_ref().is_some_and(|it| it.within == Some(false))
+    }
+
+    /// Where a count of values from the rounded result does not say enough.
+    fn error_text(&self) -> Option<String> {
+        let (error, _) = self.worst.as_ref()?;
+        let Deviation { ulps, absolute, relative, .. } = error;
+        let sizes = format!("{absolute:.2e} absolute, {relative:.2e} relative");
+        let is_complex = self.question.case.expr.ops().any(|op| op.group == Group::Complex);
+        match error.parts[..] {
+            [first, second] if is_complex => Some(format!(
+                "{ulps:.2} ulp by norm ({sizes}); real part {first:.2} ulp, imaginary part {second:.2} ulp"
+            )),
+            _ => (is_complex || self.ruling.is_some()).then(|| format!("{ulps:.2} ulp ({sizes})")),
+        }
     }
 
     fn observed(&self) -> Option<Value> {
@@ -94,6 +155,7 @@ impl<'a> Answer<'a> {
                 "value": attempt.result.map(|(value, _)| value.to_string()),
                 "source": attempt.result.map(|(_, source)| source),
                 "verdict": attempt.judgement.verdict(),
+                "error": attempt.result.and_then(|(value, _)| self.question.error_of(value)),
                 "reason": attempt.judgement.doubt().map(Doubt::reason),
             })
         };
@@ -110,6 +172,10 @@ impl<'a> Answer<'a> {
             "allowed": self.allowed,
             "reason": self.reason,
             "rule": self.rule,
+            "error": self.worst.as_ref().map(|(error, _)| error),
+            "tolerance": self.ruling,
+            "overloads": self.overloads,
+            "notes": self.notes,
             "needed_gpu": self.needing_gpu(),
             "results": self.attempts.iter().map(result).collect::<Vec<_>>(),
         })
@@ -124,6 +190,7 @@ impl<'a> Answer<'a> {
         ];
         parts.extend(shown.map(|value| format!("gave {}", value.described())));
         parts.extend(self.reason.map(String::from));
+        parts.extend(self.error_text().into_iter().chain(self.ruling.as_ref().map(|it| it.text.clone())));
         if let Some(rule) = &self.rule {
             parts.push(format!(
                 "allowed {}: {} [{}]",
@@ -143,6 +210,16 @@ impl<'a> Answer<'a> {
         add("allowed", self.allowed.clone());
         add("why", self.reason.map(String::from));
         add("rule", self.rule.as_ref().map(|rule| format!("{} [{}]", rule.text, rule.source)));
+        add("error", self.error_text());
+        add("limit", self.ruling.as_ref().map(|it| it.text.clone()));
+        for Overload { signature, is_called, bound, allowed, as_int } in &self.overloads {
+            let as_int = as_int.as_ref().map(|it| format!("; (int) gives {it}")).unwrap_or_default();
+            add(
+                if *is_called { "calls" } else { "beside" },
+                Some(format!("{signature}, within {bound}: {allowed}{as_int}")),
+            );
+        }
+        self.notes.iter().for_each(|note| add("note", Some(note.clone())));
 
         // One heading for each distinct result, with the builds that gave it.
         let heading = |attempt: &Attempt| Some((std::cmp::Reverse(attempt.judgement.verdict()), attempt.result?.0));
@@ -181,8 +258,12 @@ impl<'a> Answer<'a> {
 
 /// Why text that is wrong at face value may still stand for an allowed result.
 fn legal_reading(subject: Subject, observed: Observed) -> Option<&'static str> {
-    let (allowed, (first, last)) = (subject.widest().ok()?, observed.ranks);
-    if allowed.runs().iter().any(|run| run.0 <= last && first <= run.1) {
+    let (allowed, (first, last)) = (subject.widest().ok()?, observed.span);
+    let may_be = |(set, (first, last)): (&Set, (Value, Value))| {
+        set.contains(first) || set.runs().iter().any(|run| run.0 <= last.rank() && first.rank() <= run.1)
+    };
+    if !allowed.needs_infinity() && allowed.lanes().iter().zip(first.lanes().into_iter().zip(last.lanes())).all(may_be)
+    {
         return Some("too few digits: an allowed result rounds to them too; give the bits, or print with %a or %.17g");
     }
     let why = "wrong as a decimal, but allowed as a bit pattern; write 0x before a pattern, or .0 after a decimal";
@@ -202,6 +283,15 @@ fn conclude(
     let allowed: Vec<_> = judged.iter().filter_map(allowed).collect();
     if judged.iter().any(|(_, judgement)| *judgement == Judgement::Violation) {
         return (Verdict::Violation, None);
+    }
+    if subject.is_complex_without_bound() {
+        let comparable: Vec<_> = judged.iter().filter_map(|(value, it)| value.zip(it.comparable())).collect();
+        match subject.agreement(&comparable) {
+            Agreement::Divergent(reason) => return (Verdict::Divergent, Some(reason)),
+            // Only a result that is correctly rounded needs no bound.
+            _ if comparable.len() > allowed.len() => return (Verdict::Undecided, Some(Doubt::NoBound.reason())),
+            _ => {}
+        }
     }
     let Some(&(value, liberty)) = allowed.first() else {
         return (

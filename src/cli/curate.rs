@@ -5,7 +5,6 @@ use super::material::load_findings;
 use super::reporter::identity;
 use super::setup::{Setup, Toolkits, check_writable};
 use super::{joined, say};
-use crate::cuda::Target;
 use crate::error::{Error, Result};
 use crate::hunt::Examined;
 use crate::report::{self, Contents, Stored, regressions};
@@ -72,7 +71,7 @@ fn work_out_again(setup: &Setup, old: &mut Finding) -> Result<&'static str> {
     let Some(toolkit) = setup.toolkits.iter().find(|it| it.version == old.target.toolkit.version) else {
         return Ok("kept, since its toolkit is not here");
     };
-    let backend = setup.backend(Target { toolkit: toolkit.clone(), ..old.target.clone() });
+    let backend = setup.backend(old.target.with_toolkit(toolkit.clone()));
     if old.was_run() && backend.gpu().is_none() {
         return Ok("kept, since it needs a GPU");
     }

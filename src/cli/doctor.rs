@@ -62,7 +62,7 @@ pub fn run(args: &DoctorArgs) -> Result<()> {
 
     let target = toolkit.map_err(|_| lacking("not tried, since there is no nvcc")).map(|toolkit| {
         let arch = Arch::real(toolkit.architectures().first().copied().unwrap_or(90));
-        Target { toolkit, arch, flags }
+        Target::unchecked(toolkit, arch, flags)
     });
     let trial = [Trial::single(case_file::read_case("x + 1; int x = 2")?)];
     let compiled = target.clone().and_then(|it| it.compile_kernels(&[&trial], Build::Optimised));

@@ -29,14 +29,17 @@ pub fn campaign(args: &FuzzArgs) -> Result<Reporter> {
     let mut reporter = Reporter::new(common, args.hunt.baseline.as_deref(), Some("findings"))?;
     let setup = Setup::new(common)?;
     let backends = setup.backends()?;
-    let mut hunt = Hunt::new(&backends);
+    let variations = setup.variations(backends[0].target())?;
+    let mut hunt = Hunt::new(&backends).varied(&variations);
     let mut state = State::open(args, &hunt)?;
     state.save(args.resume.as_deref())?;
     state.restore(&mut hunt)?;
 
     let ops = available(ops::select(&state.ops)?, &backends)?;
-    let campaign =
-        Campaign::new(&ops, state.seed, state.strategy, backends.iter().any(|it| it.runs_code())).within(state.shard);
+    reporter.ops_skipped = ops::select(&state.ops)?.len() - ops.len();
+    let campaign = Campaign::new(&ops, state.seed, state.strategy, backends.iter().any(|it| it.runs_code()))
+        .within(state.shard)
+        .varied(variations.len());
     let first = state.next_batch;
     eprintln!("seed {}, from batch {first}", state.seed);
     let short_rounds = ShortRounds::new(&campaign, args.batches.is_some());

@@ -4,10 +4,11 @@ use super::progress::{Progress, is_interrupted};
 use crate::cuda::Backend;
 use crate::error::Result;
 use crate::hunt::pipeline::{Batches, Pipeline, Shard};
-use crate::hunt::{Counts, Examined};
+use crate::hunt::{Counts, Divergence, Examined};
 use crate::reduce::Lab;
 use crate::report::RunRecord;
 use crate::triage::{Triage, matrix};
+use rayon::prelude::*;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::{Duration, Instant};
@@ -58,12 +59,23 @@ pub struct Hunt<'a> {
     pub backends: Vec<&'a dyn Backend>,
     pub triages: Vec<Triage<'a>>,
     pub counts: Counts,
+    /// How many of the backends the user named. The others vary the first.
+    named: usize,
 }
 
 impl<'a> Hunt<'a> {
     pub fn new(backends: &'a [Box<dyn Backend>]) -> Hunt<'a> {
         let backends: Vec<&dyn Backend> = backends.iter().map(Box::as_ref).collect();
-        Hunt { triages: backends.iter().map(|&it| Triage::new(it)).collect(), backends, counts: Counts::default() }
+        let triages = backends.iter().map(|&it| Triage::new(it)).collect();
+        Hunt { triages, named: backends.len(), backends, counts: Counts::default() }
+    }
+
+    pub fn varied(mut self, variations: &'a [Box<dyn Backend>]) -> Hunt<'a> {
+        for variation in variations {
+            self.triages.push(Triage::varying(variation.as_ref(), self.backends[0]));
+            self.backends.push(variation.as_ref());
+        }
+        self
     }
 
     /// `command` is told apart from others by the options that pick its cases.
@@ -76,7 +88,7 @@ impl<'a> Hunt<'a> {
 
     pub fn target_texts(&self) -> Vec<String> {
         let text = |it: &&dyn Backend| format!("{}{}", it.target(), if it.runs_code() { "" } else { " without a GPU" });
-        self.backends.iter().map(text).collect()
+        self.backends[..self.named].iter().map(text).collect()
     }
 
     /// `after_round` also gets the number of the next batch. After a failure it gets none, since the round must be
@@ -98,20 +110,44 @@ impl<'a> Hunt<'a> {
             if is_last {
                 progress.announce("shrinking what failed");
             }
-            let digested = self.triages.iter_mut().zip(round).try_for_each(|(triage, examined)| {
-                self.counts.merge(&examined.counts);
-                triage.digest(examined, plan.waves[usize::from(is_last)])
-            });
+            let digested = self.digest(round, plan.waves[usize::from(is_last)], is_last);
             let digested = digested.and_then(|()| if is_last { self.fill_matrices() } else { Ok(()) });
             progress.causes.store(self.triages.iter().map(|it| it.findings.len()).sum(), Relaxed);
             progress.aside(|| after_round(self, digested.is_ok().then_some(next_batch))).and(digested)
         })
     }
 
+    fn digest(&mut self, mut round: Vec<Examined>, waves: usize, is_last: bool) -> Result<()> {
+        round.iter().for_each(|examined| self.counts.merge(&examined.counts));
+        // A variation reports only what the plain build does not show, and no divergence that another has shown.
+        let mut kinds: Vec<_> = self
+            .triages
+            .iter()
+            .flat_map(|it| &it.divergences)
+            .chain(&round[0].divergences)
+            .map(Divergence::kind)
+            .collect();
+        for examined in &mut round[self.named..] {
+            examined.suspects.retain(|suspect| !self.triages[0].explains(suspect));
+            examined.divergences.retain(|it| !kinds.contains(&it.kind()));
+            kinds.extend(examined.divergences.iter().map(Divergence::kind));
+        }
+        self.triages
+            .par_iter_mut()
+            .zip(round)
+            .with_max_len(1)
+            .try_for_each(|(triage, examined)| triage.digest(examined, waves))?;
+        let suspects: Vec<_> = self.triages.iter_mut().flat_map(|it| std::mem::take(&mut it.for_plain)).collect();
+        let waves = usize::from(is_last && !suspects.is_empty());
+        self.triages[0].digest(Examined { suspects, ..Examined::default() }, waves)
+    }
+
     /// Tries each finding on the run's other targets.
     fn fill_matrices(&mut self) -> Result<()> {
-        for triage in &mut self.triages {
-            for &other in self.backends.iter().filter(|it| !it.target().is_same(triage.lab.backend.target())) {
+        for triage in &mut self.triages[..self.named] {
+            for &other in
+                self.backends[..self.named].iter().filter(|it| !it.target().is_same(triage.lab.backend.target()))
+            {
                 let cells = matrix::recheck(
                     &Lab::new(other),
                     &triage.findings.iter().map(|it| it.known()).collect::<Vec<_>>(),

@@ -2,7 +2,7 @@
 
 use super::{joined, say};
 use crate::accuracy::{self, Accuracy, Point};
-use crate::cuda::{Build, Target};
+use crate::cuda::{Backend, Build, Target};
 use crate::error::{Error, Result};
 use crate::gpu::Gpu;
 use crate::hunt::Suspect;
@@ -26,8 +26,17 @@ impl Measured {
     pub fn new(gpu: &Gpu, target: &Target, op: &'static Op, cubin: &[u8], compile_seconds: f64) -> Result<Measured> {
         let (started, gpu_name) = (Instant::now(), gpu.card.name.clone());
         let accuracy = accuracy::measure(gpu, op, cubin, target.oracle_flags())?;
-        let seconds = ((compile_seconds + started.elapsed().as_secs_f64()) * 100.0).round() / 100.0;
-        Ok(Measured { accuracy, target: target.clone(), gpu: gpu_name, seconds })
+        Ok(Measured::of(accuracy, target, gpu_name, compile_seconds + started.elapsed().as_secs_f64()))
+    }
+
+    pub fn directly(backend: &dyn Backend, op: &'static Op) -> Result<Option<Measured>> {
+        let (started, accuracy) = (Instant::now(), accuracy::measure_directly(backend, op)?);
+        let gpu = backend.machine().gpu.unwrap_or_default();
+        Ok(accuracy.map(|it| Measured::of(it, backend.target(), gpu, started.elapsed().as_secs_f64())))
+    }
+
+    fn of(accuracy: Accuracy, target: &Target, gpu: String, seconds: f64) -> Measured {
+        Measured { accuracy, target: target.clone(), gpu, seconds: (seconds * 100.0).round() / 100.0 }
     }
 
     fn violations(&self) -> impl Iterator<Item = &Point> {
@@ -60,30 +69,33 @@ impl Measured {
         let exact = self.accuracy.worst(|it| Some((it.ulps, it.counted)));
         let counted = self.accuracy.worst(|it| Some((it.counted, it.ulps)));
         let nearest = self.accuracy.worst(|it| Some((it.share_of_bound?, it.ulps)));
+        let parts = [0, 1].map(|lane| self.accuracy.worst(|it| Some((it.parts?[lane], it.ulps))));
         let input = |point: &Point| point.row.iter().map(|value| value.hex_float()).collect::<Vec<_>>();
         if as_json {
             let fields = |it: &Point| {
-                let error = json!({ "ulps": it.ulps, "counted": it.counted, "absolute": it.absolute, "share_of_bound": it.share_of_bound });
+                let error = json!({ "ulps": it.ulps, "counted": it.counted, "absolute": it.absolute, "parts": it.parts, "share_of_bound": it.share_of_bound });
                 joined(json!({ "input": input(it), "result": it.value.hex() }), error)
             };
             say(json!({
-                "function": op.name,
-                "signature": op.signature(),
-                "toolkit": self.target.toolkit.version,
-                "arch": self.target.arch.to_string(),
-                "flags": self.target.flags_text(),
-                "bound": op.bound.text(),
-                "source": op.source,
-                "from_exact": exact.map(fields),
-                "as_counted": counted.map(fields),
-                "nearest_to_bound": nearest.map(fields),
-                "violations": self.violations().count(),
-                "inputs": inputs,
-                "exhaustive": is_exhaustive,
-                "screen": { "checked": screen_checks, "off": screen_misses },
-                "plot": plot.as_deref().map(Path::to_string_lossy),
-                "seconds": self.seconds,
-            }));
+                           "function": op.name,
+                           "signature": op.signature(),
+                           "toolkit": self.target.toolkit.version,
+                           "arch": self.target.arch.to_string(),
+                           "flags": self.target.flags_text(),
+                           "bound": op.bound.text(),
+                           "source": op.source,
+                           "from_exact": exact.map(fields),
+                           "as_counted": counted.map(fields),
+                           "nearest_to_bound": nearest.map(fields),
+                           "real_part": parts[0].map(fields),
+            "imaginary_part": parts[1].map(fields),
+                           "violations": self.violations().count(),
+                           "inputs": inputs,
+                           "exhaustive": is_exhaustive,
+                           "screen": { "checked": screen_checks, "off": screen_misses },
+                           "plot": plot.as_deref().map(Path::to_string_lossy),
+                           "seconds": self.seconds,
+                       }));
             return Ok(());
         }
         let number = |it: f64| if it < 1e4 { format!("{it:.3}") } else { format!("{it:.3e}") };
@@ -93,8 +105,13 @@ impl Measured {
         say(format_args!("{} ({})", op.signature(), self.target));
         let broken = if self.violations().next().is_some() { "; BROKEN" } else { "" };
         say(format_args!("  {:20} {}{broken}", "published bound", op.bound.text()));
-        line("as NVIDIA counts", counted, &|it| format!("{} ulp", it.counted));
-        line("from the exact value", exact, &|it| format!("{} ulp", number(it.ulps)));
+        line("as NVIDIA counts", counted.filter(|it| it.parts.is_none()), &|it| format!("{} ulp", it.counted));
+        line(if parts[0].is_some() { "by norm" } else { "from the exact value" }, exact, &|it| {
+            format!("{} ulp", number(it.ulps))
+        });
+        for (lane, label) in ["real part", "imaginary part"].into_iter().enumerate() {
+            line(label, parts[lane], &|it| format!("{} ulp", number(it.parts.unwrap_or_default()[lane])));
+        }
         line("nearest to the bound", nearest.filter(|_| matches!(op.bound, ops::Bound::Varying(..))), &|it| {
             format!(
                 "{:.0}% of it: {} ulp, {:.3e} absolute,",
@@ -105,10 +122,8 @@ impl Measured {
         });
         let reach =
             if is_exhaustive { "every input".into() } else { format!("a sample of {} inputs", HumanCount(inputs)) };
-        say(format_args!(
-            "  {reach} in {} s; the screen was off on {screen_misses} of {screen_checks} that MPFR checked",
-            self.seconds
-        ));
+        let screen = format!("; the screen was off on {screen_misses} of {screen_checks} that MPFR checked");
+        say(format_args!("  {reach} in {} s{}", self.seconds, if accuracy::is_screened(op) { &screen } else { "" }));
         plot.iter().for_each(|path| say(format_args!("  {}", path.display())));
         Ok(())
     }

@@ -4,6 +4,7 @@ mod accuracy;
 mod args;
 mod bench;
 mod check;
+mod check_notes;
 mod check_report;
 mod compare;
 mod curate;
@@ -29,6 +30,7 @@ pub mod setup;
 mod survey;
 mod sweep;
 mod table;
+mod tolerance;
 mod toolkit;
 
 pub use args::Common;

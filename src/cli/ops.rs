@@ -3,34 +3,43 @@
 use super::args::OpsArgs;
 use super::say;
 use crate::error::Result;
-use crate::ops::{self, Special};
+use crate::ops::{self, Group, Special};
 use serde_json::json;
 
 pub fn run(args: &OpsArgs) -> Result<()> {
     for op in ops::select(&args.selection.ops)? {
         let specials: Vec<String> = op.specials.iter().map(Special::text).collect();
         let since = (op.since > (0, 0)).then(|| format!("{}.{}", op.since.0, op.since.1));
+        let arch = (op.least_arch > 0).then(|| format!("sm_{}", op.least_arch));
         if args.json {
             say(json!({
                 "name": op.name,
                 "function": op.function(),
                 "params": op.params.iter().map(|ty| ty.name()).collect::<Vec<_>>(),
                 "result": op.result.name(),
-                "family": op.family.name(),
+                "modes": op.modes,
+            "group": op.group.name(),
+            "family": op.family.name(),
                 "bound": op.bound.text(),
                 "source": op.source,
                 "special_cases": specials,
                 "since": since,
+            "least_arch": arch,
             }));
         } else {
             let notes: String = specials
                 .into_iter()
                 .chain(since.map(|since| format!("since CUDA {since}")))
+                .chain(arch.map(|arch| format!("from {arch} on")))
                 .map(|note| format!("; {note}"))
                 .collect();
             say(format_args!(
                 "{:17} {:58} {} [{}]{notes}",
-                op.family.name(),
+                if op.group == Group::BuiltIn {
+                    op.family.name().into()
+                } else {
+                    format!("{}:{}", op.group.name(), op.family.name())
+                },
                 op.signature(),
                 op.bound.text(),
                 op.source

@@ -5,6 +5,7 @@ use super::table::{OBSERVED, Table};
 use crate::error::{Error, Result};
 use crate::lang::{Case, Leaf, Observed, Parsed, Row, Ty, Value, is_bare_pattern, parse_value};
 use crate::ops::Family;
+use crate::oracle::deviation::Deviation;
 use std::path::Path;
 
 /// The expression on one set of values.
@@ -13,6 +14,12 @@ pub struct Question {
     pub observed: Option<Observed>,
     /// Its line in the table.
     pub line: Option<u64>,
+}
+
+impl Question {
+    pub fn error_of(&self, result: Value) -> Option<Deviation> {
+        Deviation::of(&self.case.expr, &self.case.row(), result)
+    }
 }
 
 /// A question without its own copy of the expression, so that a large table takes little memory.
@@ -113,7 +120,7 @@ fn observed_value(case: &Case, text: &str) -> std::result::Result<Observed, Stri
     let ty = case.expr.ty();
     // For `isnan` and its kin, the documents promise only some value other than zero.
     let observed = match case.expr.op() {
-        Some(op) if op.family == Family::Classification => {
+        Some(op) if op.family == Family::Classification && ty == Ty::Bool => {
             parse_value(text, Ty::I32).map(|it| Observed::exactly(Value::from_rank(ty, it.rank())))
         }
         _ => Observed::parse(text, ty),

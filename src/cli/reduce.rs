@@ -6,7 +6,7 @@ use super::given_cases::examine_all;
 use super::material::Material;
 use super::progress::Progress;
 use super::reporter::Reporter;
-use super::setup::{Setup, too_new};
+use super::setup::{Setup, check_available};
 use crate::cuda::{Backend, Target};
 use crate::error::{Error, Result};
 use crate::generate::{inputs, variants};
@@ -56,11 +56,8 @@ pub fn run(args: &ReduceArgs) -> Result<Actionable> {
             .try_for_each(|it| done.take_known(&setup, it.as_ref(), old))?;
     }
     for backend in if material.cases.is_empty() { Vec::new() } else { setup.backends()? } {
-        let release = backend.target().toolkit.release();
-        if let Some(op) =
-            material.cases.iter().flat_map(|case| case.expr.ops()).find(|op| is_expression && op.since > release)
-        {
-            return Err(too_new(op));
+        if is_expression {
+            check_available(&material.cases[0], std::slice::from_ref(&backend))?;
         }
         let mut examined = done.examine(backend.as_ref(), &material.cases)?;
         // A bug may lie in a part of a tree whose own result hides it, or cannot be read.

@@ -75,7 +75,7 @@ struct Replayed {
 
 impl Replayed {
     fn new(backend: &dyn Backend, old: &Regression) -> Result<Replayed> {
-        let lab = Lab::new(backend);
+        let lab = Lab::for_builds(backend, &old.known().wrong_builds);
         let cell = matrix::recheck(&lab, &[old.known()])?.remove(0);
         let finding = if cell.status == Presence::Present { confirm(&lab, &[&old.specimen])?.remove(0) } else { None };
         Ok(Replayed { cell, finding })

@@ -21,6 +21,8 @@ pub struct Reporter {
     pub baseline: Baseline,
     started: Instant,
     pub counts: Counts,
+    /// How many of the chosen operations the toolkit or the architecture lacks.
+    pub ops_skipped: usize,
     /// For the list at the end: each finding's rank by harm, and its line.
     listed: Vec<(u8, String)>,
     pub new_findings: usize,
@@ -71,6 +73,7 @@ impl Reporter {
             baseline: Baseline::new(baseline)?,
             started: Instant::now(),
             counts: Counts::default(),
+            ops_skipped: 0,
             listed: Vec::new(),
             new_findings: 0,
             saved: Vec::new(),
@@ -202,6 +205,7 @@ impl Reporter {
                 "new": self.new_findings,
                 "divergent": divergent,
                 "crashes": self.crashes_told,
+            "ops_skipped": self.ops_skipped,
                 "unconfirmed": unconfirmed,
                 "not_shrunk": passed_over,
                 "readers": readers,
@@ -222,6 +226,9 @@ impl Reporter {
             }
         }
         readers.examples.iter().for_each(|example| say(format_args!("          {example}")));
+        if self.ops_skipped > 0 {
+            say(format_args!("skipped:  {} operations that the toolkit or the architecture lacks", self.ops_skipped));
+        }
         if unconfirmed + passed_over > 0 {
             say(format_args!("suspects: {unconfirmed} did not fail again, {passed_over} were left unshrunk"));
         }

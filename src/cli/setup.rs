@@ -1,13 +1,28 @@
 //! From the common options to backends. Every option is checked before any work starts.
 
 use super::Common;
+use super::args::Road;
 use crate::archive::{BUNDLE, Bundler, RECORDING, Recorded, Recorder, Recording, Writer};
-use crate::cuda::{Agreements, Arch, Backend, CodeReader, CrossChecked, OnGpu, Target, Toolkit};
+use crate::cuda::{Agreements, Arch, Backend, Build, CodeReader, CrossChecked, OnGpu, Target, Toolkit};
 use crate::error::{Error, Result};
 use crate::gpu::Gpu;
+use crate::lang::Case;
 use crate::ops::{self, Op};
 use std::path::Path;
 use std::sync::{Arc, Mutex};
+
+/// What a campaign takes turns with, unless the options fix the flags or the roads.
+const VARIED_FLAGS: [&str; 9] = [
+    "--use_fast_math",
+    "-ftz=true",
+    "-Xptxas -O1",
+    "-fmad=false",
+    "-dopt=on",
+    "-prec-div=false",
+    "-Xptxas -O2",
+    "-prec-sqrt=false",
+    "-Xptxas -O0",
+];
 
 pub struct Setup {
     common: Common,
@@ -22,6 +37,10 @@ pub struct Setup {
 impl Common {
     pub fn nvcc_flags(&self) -> Result<Vec<String>> {
         Target::split_flags(&self.flags.join(" "))
+    }
+
+    fn roads(&self) -> impl Iterator<Item = Build> {
+        self.road.iter().map(|road| if matches!(road, Road::Nvrtc) { Build::Nvrtc } else { Build::Jit })
     }
 
     pub fn architectures(&self) -> Result<Vec<Arch>> {
@@ -127,7 +146,11 @@ impl Setup {
         let (arches, flags) = (self.architectures_or(std::slice::from_ref(arch))?, self.flags_or(flags)?);
         let pairs = self.toolkits.iter().flat_map(|toolkit| arches.iter().map(move |arch| (toolkit, arch)));
         let targets = pairs.map(|(toolkit, arch)| Target::new(toolkit.clone(), arch.clone(), flags.clone()));
-        let targets = targets.collect::<Result<Vec<_>>>()?;
+        let mut targets = targets.collect::<Result<Vec<_>>>()?;
+        for target in &mut targets {
+            target.add_roads(self.common.roads());
+            self.check_roads(target)?;
+        }
         if let ([other, ..], None) = (&self.recordings[..], &self.bundle)
             && targets.iter().all(|target| self.recording(target).is_none())
         {
@@ -137,6 +160,49 @@ impl Setup {
             )));
         }
         targets.into_iter().map(|target| self.announce(&target).map(|()| self.backend(target))).collect()
+    }
+
+    /// The target with other flags, then by other roads. There are none for a file of results, which has its own.
+    pub fn variations(&self, plain: &Target) -> Result<Vec<Box<dyn Backend>>> {
+        let Common { flags, road, recording, bundle, .. } = &self.common;
+        if !flags.is_empty() || !road.is_empty() || !recording.is_empty() || bundle.is_some() {
+            return Ok(Vec::new());
+        }
+        let flagged = VARIED_FLAGS.iter().map(|flags| Ok(plain.with_flags(Target::split_flags(flags)?)));
+        let mut targets = flagged.collect::<Result<Vec<_>>>()?;
+        for road in [Build::Nvrtc, Build::Jit] {
+            let mut target = plain.clone();
+            target.add_roads([road]);
+            targets.extend(
+                (self.check_roads(&target).is_ok() && (road != Build::Jit || self.gpu_for(plain).is_ok()))
+                    .then_some(target),
+            );
+        }
+        Ok(targets.into_iter().map(|target| self.backend(target)).collect())
+    }
+
+    fn check_roads(&self, target: &Target) -> Result<()> {
+        let Target { toolkit, arch, .. } = target;
+        let (version, takes) = (&toolkit.version, |road| target.builds().contains(&road) && toolkit.nvcc.is_some());
+        if takes(Build::Nvrtc) && arch.is_mixed() {
+            return Err(Error::Input(format!("NVRTC takes one architecture, and not {arch}; name one like sm_90")));
+        } else if takes(Build::Nvrtc) && toolkit.nvrtc().is_none() {
+            return Err(Error::Toolchain(format!(
+                "there is no NVRTC beside {}; `cufold toolkit install {version}` brings a toolkit with one",
+                toolkit.path_text()
+            )));
+        }
+        match self.gpu_for(target) {
+            Ok(Gpu { card, .. })
+                if takes(Build::Jit) && card.cuda_release().is_some_and(|it| it < toolkit.release()) =>
+            {
+                Err(Error::Toolchain(format!(
+                    "the driver ({}) cannot compile the PTX of nvcc {version}; use an older toolkit",
+                    card.driver
+                )))
+            }
+            _ => Ok(()),
+        }
     }
 
     fn recording(&self, target: &Target) -> Option<&Arc<Recording>> {
@@ -169,7 +235,8 @@ impl Setup {
     }
 
     /// The best source of results that there is for a target.
-    pub fn backend(&self, target: Target) -> Box<dyn Backend> {
+    pub fn backend(&self, mut target: Target) -> Box<dyn Backend> {
+        target.add_roads(self.common.roads());
         let reader = CodeReader::new(target.clone(), self.agreements.clone());
         let live: Box<dyn Backend> = match (self.gpu_for(&target), &self.bundle) {
             (Ok(gpu), _) if self.common.cross_check => Box::new(CrossChecked { gpu: OnGpu { target, gpu }, reader }),
@@ -189,14 +256,22 @@ impl Setup {
     }
 }
 
-/// Those of the rows that every backend's toolkit has.
+/// Those of the rows that every backend's toolkit and architecture have.
 pub fn available(mut rows: Vec<&'static Op>, backends: &[Box<dyn Backend>]) -> Result<Vec<&'static Op>> {
     let first = rows.first().copied().unwrap_or(&ops::all()[0]);
-    rows.retain(|op| backends.iter().all(|backend| op.since <= backend.target().toolkit.release()));
-    if rows.is_empty() { Err(too_new(first)) } else { Ok(rows) }
+    rows.retain(|op| backends.iter().all(|backend| backend.target().has(op)));
+    if rows.is_empty() { Err(lacking(first, backends)) } else { Ok(rows) }
 }
 
-pub fn too_new(op: &Op) -> Error {
-    let (major, minor) = op.since;
-    Error::Input(format!("`{}` needs CUDA {major}.{minor} or later; name such a toolkit with --nvcc", op.function()))
+fn lacking(op: &Op, backends: &[Box<dyn Backend>]) -> Error {
+    let ((major, minor), name) = (op.since, op.function());
+    Error::Input(match backends.iter().all(|it| op.since <= it.target().toolkit.release()) {
+        true => format!("`{name}` needs sm_{} or later for these types; name one with --arch", op.least_arch),
+        false => format!("`{name}` needs CUDA {major}.{minor} or later; name such a toolkit with --nvcc"),
+    })
+}
+
+/// Fails unless every backend has every operation of the case.
+pub fn check_available(case: &Case, backends: &[Box<dyn Backend>]) -> Result<()> {
+    case.expr.ops().try_for_each(|op| available(vec![op], backends).map(drop))
 }

@@ -18,7 +18,9 @@ pub fn of(args: &SweepArgs, ops: &[&'static Op], variants: Variants) -> Result<R
     let mut reporter = Reporter::new(&args.common, args.baseline.as_deref(), Some("findings"))?;
     let setup = Setup::new(&args.common)?;
     let backends = setup.backends()?;
-    let (mut hunt, sweep) = (Hunt::new(&backends), Sweep::new(&available(ops.to_vec(), &backends)?, variants));
+    let kept = available(ops.to_vec(), &backends)?;
+    reporter.ops_skipped = ops.len() - kept.len();
+    let (mut hunt, sweep) = (Hunt::new(&backends), Sweep::new(&kept, variants));
     // A finding is printed once, so it waits for all its spellings.
     let swept = through(&mut hunt, &sweep, args);
     reporter.catch_up(&hunt.triages).and(swept)?;

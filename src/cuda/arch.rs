@@ -43,6 +43,20 @@ impl Arch {
         [&self.compute, &self.sm].iter().all(|name| number(name).is_some_and(|n| known.contains(&n)))
     }
 
+    /// The virtual one, which decides what the source may use.
+    pub fn number(&self) -> u32 {
+        number(&self.compute).unwrap_or(0)
+    }
+
+    pub fn is_mixed(&self) -> bool {
+        self.compute != self.sm
+    }
+
+    /// It embeds only PTX, which the driver then compiles.
+    pub(super) fn jit_flag(&self) -> String {
+        format!("-gencode=arch=compute_{0},code=compute_{0}", self.compute)
+    }
+
     /// What tables are sorted by.
     pub fn order(&self) -> (Option<u32>, Option<u32>) {
         (number(&self.sm), number(&self.compute))

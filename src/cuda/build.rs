@@ -13,29 +13,48 @@ pub enum Build {
     LightAssembly,
     /// Optimised, with every operand passed through a `volatile`: nothing folds, and no two operations combine.
     Opaque,
+    /// `-G` without the `-dopt` of the user's flags, which would have it optimise after all.
+    PlainDebug,
+    Nvrtc,
+    /// The optimised PTX, as the driver compiles it.
+    Jit,
 }
 
 impl Build {
     pub const BOTH: [Build; 2] = [Build::Optimised, Build::Debug];
-    const ALL: [Build; 5] = [Build::Optimised, Build::Debug, Build::PlainAssembly, Build::LightAssembly, Build::Opaque];
+    const ALL: [Build; 8] = {
+        use Build::*;
+        [Optimised, Debug, PlainAssembly, LightAssembly, Opaque, PlainDebug, Nvrtc, Jit]
+    };
 
     /// What files and messages call it.
     pub fn name(self) -> &'static str {
-        if self == Build::Opaque { "-O3, volatile operands" } else { self.flags() }
+        match self {
+            Build::Opaque => "-O3, volatile operands",
+            Build::PlainDebug => "-G, without -dopt",
+            Build::Nvrtc => "NVRTC",
+            Build::Jit => "driver JIT",
+            _ => self.flags(),
+        }
     }
 
     pub fn flags(self) -> &'static str {
         match self {
-            Build::Optimised | Build::Opaque => "-O3",
-            Build::Debug => "-G",
+            Build::Optimised | Build::Opaque | Build::Nvrtc | Build::Jit => "-O3",
+            Build::Debug | Build::PlainDebug => "-G",
             Build::PlainAssembly => "-O3 -Xptxas -O0",
             Build::LightAssembly => "-O3 -Xptxas -O1",
         }
     }
 
+    /// Whether it reaches the GPU by another road than nvcc alone.
+    pub fn is_road(self) -> bool {
+        self >= Build::Nvrtc
+    }
+
     /// Whether the machine code may hold constants that the PTX does not.
     pub fn ptxas_folds(self) -> bool {
-        matches!(self, Build::Optimised | Build::LightAssembly)
+        matches!(self, Build::Optimised | Build::LightAssembly | Build::Nvrtc)
     }
 }
 

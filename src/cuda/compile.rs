@@ -26,7 +26,8 @@ const SPARE_HEADERS: [(&str, &str); 7] = [
 static NEEDS_ALL_HEADERS: AtomicBool = AtomicBool::new(false);
 
 pub fn header_guards(source: &str) -> Vec<String> {
-    let is_plain = !NEEDS_ALL_HEADERS.load(Relaxed) && source.matches("#include").count() == 1;
+    let is_plain =
+        !NEEDS_ALL_HEADERS.load(Relaxed) && source.starts_with("#include") && source.matches("#include").count() == 1;
     let spare = SPARE_HEADERS.iter().filter(|(_, word)| is_plain && !source.contains(word));
     spare.map(|(guard, _)| format!("-D{guard}")).collect()
 }
@@ -49,6 +50,11 @@ fn read(file: &File) -> Result<Vec<u8>> {
 impl Compiled {
     pub fn cubin(&self) -> Result<Vec<u8>> {
         read(&self.cubin)
+    }
+
+    /// What the driver is given.
+    pub fn code(&self, build: Build) -> Result<Vec<u8>> {
+        if build == Build::Jit { Ok([read(&self.ptx)?, vec![0]].concat()) } else { self.cubin() }
     }
 
     pub fn ptx(&self) -> Result<String> {
@@ -80,6 +86,7 @@ impl Target {
     }
 
     pub fn compile(&self, source: &str, build: Build) -> Result<Arc<Compiled>> {
+        let build = if build == Build::Jit { Build::Optimised } else { build };
         let key = Key::of(self, source, build);
         cache::get_or_insert(key, || {
             let started = std::time::Instant::now();
@@ -109,9 +116,11 @@ impl Target {
         let Some(Error::Rejected(cause)) = matches!(error, Error::Rejected(_)).then(fails_on_nothing).flatten() else {
             return error;
         };
-        let without_flags = Target { flags: Vec::new(), ..self.clone() };
+        let without_flags = self.with_flags(Vec::new());
         if !self.flags.is_empty() && without_flags.run_nvcc("batch.cu", "", build, &[]).is_ok() {
             Error::Input(format!("nvcc does not take --flags {}; see `nvcc --help`\n{cause}", self.flags_text()))
+        } else if build == Build::Nvrtc {
+            Error::Toolchain(format!("NVRTC cannot compile an empty kernel; leave out --road nvrtc\n{cause}"))
         } else if cause.contains("Unsupported gpu architecture") {
             Error::Input(format!("unknown architecture `{}`; see `nvcc --list-gpu-code`\n{cause}", self.arch))
         } else {
@@ -121,6 +130,9 @@ impl Target {
 
     /// The command that makes `batch.cubin` in `folder`, and keeps the PTX there.
     pub fn nvcc_command(&self, input: &Path, folder: &Path, build: Build) -> Result<Command> {
+        if build == Build::Nvrtc {
+            return self.nvrtc_command(input, folder);
+        }
         let mut nvcc = self.toolkit.command()?;
         nvcc.args(self.arguments(build)).args(["-cubin", "-w", "--keep", "--keep-dir"]).arg(folder);
         nvcc.env("TMPDIR", folder).arg("-o").arg(folder.join("batch.cubin")).arg(input);
@@ -136,7 +148,8 @@ impl Target {
         let said = meter::time(Phase::Compiling, || run(nvcc.args(guards)))?;
         if !said.status.success() {
             scratch.check_room().map_err(no_space)?;
-            return Err(Error::Rejected(format!("{} failed:\n{}", self.command_text(build), said.first_lines())));
+            let who = if build == Build::Nvrtc { build.name().into() } else { self.command_text(build) };
+            return Err(Error::Rejected(format!("{who} failed:\n{}", said.first_lines())));
         }
         let files = || folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
         let ptx = files().find(|path| path.extension().is_some_and(|it| it == "ptx"));

@@ -52,6 +52,34 @@ fn requested(version: &str) -> Result<Vec<u32>> {
 }
 
 pub fn install(version: &str) -> Result<Toolkit> {
+    let toolkit = install_nvcc(version)?;
+    if let Some(Err(error)) = toolkit.nvrtc().is_none().then(|| add_nvrtc(&toolkit)) {
+        eprintln!("warning: CUDA {} stays without NVRTC: {error}", toolkit.version);
+    }
+    Ok(toolkit)
+}
+
+/// A step of its own, so that a toolkit that is cached without it can get it.
+fn add_nvrtc(toolkit: &Toolkit) -> Result<()> {
+    let (cache, major) = (cache().unwrap_or_default(), toolkit.release().0);
+    let failed = |cause: std::io::Error| Error::Toolchain(format!("cannot write in {}: {cause}", cache.display()));
+    let staging = Scratch::within(&cache).map_err(failed)?;
+    let (new, home) = (staging.path().join("nvrtc"), cache.join(&toolkit.version));
+    pip(&new, &[format!("nvidia-cuda-nvrtc=={}", toolkit.version)])?;
+    let [from, to] = [&new, &home].map(|folder| folder.join(format!("nvidia/cu{major}")));
+    let library = format!("libnvrtc.so.{major}");
+    // The linker looks for this name. The library itself comes last, since it tells that all is there.
+    std::os::unix::fs::symlink(&library, from.join("lib/libnvrtc.so")).map_err(failed)?;
+    let names = [
+        format!("lib/libnvrtc-builtins.so.{major}.{}", toolkit.release().1),
+        "include/nvrtc.h".into(),
+        "lib/libnvrtc.so".into(),
+        format!("lib/{library}"),
+    ];
+    names.iter().try_for_each(|name| std::fs::rename(from.join(name), to.join(name))).map_err(failed)
+}
+
+fn install_nvcc(version: &str) -> Result<Toolkit> {
     let wanted = requested(version)?;
     if let Some(nvcc) = installed_version(version) {
         return Toolkit::at(&nvcc);

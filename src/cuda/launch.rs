@@ -19,7 +19,8 @@ fn plan(cubin: Vec<u8>, kernels: &[Kernel]) -> Work {
     for (function, kernel) in kernels.iter().enumerate() {
         work.functions.push(source::kernel_name(function));
         let (rows, loads, parameters) = (row_count(kernel), source::loads(kernel), source::parameters(kernel));
-        let bits = |row| move |input: &Input| input.value(kernel, row).bits;
+        let width = source::outputs(kernel).len();
+        let bits = |row| move |input: &Input| input.value(kernel, row).bits as u64;
         let at_once = if parameters.is_empty() && !loads.is_empty() { THREADS } else { 1 };
         for first in (0..rows).step_by(at_once) {
             let threads = at_once.min(rows - first);
@@ -32,7 +33,7 @@ fn plan(cubin: Vec<u8>, kernels: &[Kernel]) -> Work {
                 arguments: parameters.iter().map(bits(first)).collect(),
             });
             work.input.extend((first..first + threads).flat_map(|row| loads.iter().map(bits(row))));
-            work.output_words += threads * kernel.len();
+            work.output_words += threads * width;
         }
     }
     work
@@ -40,9 +41,11 @@ fn plan(cubin: Vec<u8>, kernels: &[Kernel]) -> Work {
 
 impl Gpu {
     pub fn run_cubin(&self, work: &Work) -> Result<Vec<u64>> {
-        // The driver is not told the length, so it must not be given a damaged file.
-        object::File::parse(work.code.as_slice())
-            .map_err(|cause| Error::Toolchain(format!("nvcc wrote a damaged cubin: {cause}")))?;
+        // The driver is not told the length, so it must not be given a damaged file. PTX ends with a zero.
+        if !(work.code.starts_with(b"//") && work.code.ends_with(&[0])) {
+            object::File::parse(work.code.as_slice())
+                .map_err(|cause| Error::Toolchain(format!("nvcc wrote a damaged cubin: {cause}")))?;
+        }
         meter::time(Phase::Running, || self.run(work))
     }
 
@@ -50,11 +53,12 @@ impl Gpu {
         let output = self.run_cubin(&plan(cubin, kernels))?;
         let (mut outcomes, mut slots) = (Vec::new(), output.as_slice());
         for kernel in kernels {
-            for (index, trial) in kernel.iter().enumerate() {
-                let value = |row| Value::from_bits(trial.case.expr.ty(), slots[row * kernel.len() + index]);
+            let width = source::outputs(kernel).len();
+            for (trial, slot) in source::with_slots(kernel) {
+                let value = |row| Value::from_words(trial.case.expr.ty(), &slots[row * width + slot..]);
                 outcomes.push(Ok(Results { values: (0..trial.rows.len()).map(value).collect(), source: Source::Gpu }));
             }
-            slots = &slots[kernel.len() * row_count(kernel)..];
+            slots = &slots[width * row_count(kernel)..];
         }
         Ok(outcomes)
     }
@@ -71,7 +75,7 @@ impl Backend for OnGpu {
     }
 
     fn observe(&self, kernels: &[Kernel], build: Build) -> Result<Vec<Outcome>> {
-        self.gpu.outcomes(self.target.compile_kernels(kernels, build)?.cubin()?, kernels)
+        self.gpu.outcomes(self.target.compile_kernels(kernels, build)?.code(build)?, kernels)
     }
 
     fn runs_code(&self) -> bool {

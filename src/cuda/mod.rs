@@ -8,6 +8,8 @@ pub mod excerpt;
 pub mod install;
 mod launch;
 pub mod meter;
+pub mod nvrtc;
+pub mod prelude;
 mod process;
 mod ptx;
 mod reader;

@@ -19,22 +19,20 @@ fn constants(stores: &Stores, kernels: &[Kernel]) -> Vec<Option<Value>> {
     let mut found = Vec::new();
     for (index, kernel) in kernels.iter().enumerate() {
         let stores = stores.get(&source::kernel_name(index)).map_or(&[][..], Vec::as_slice);
+        let outputs = source::outputs(kernel);
         let size_at = |offset: usize| {
-            kernel
-                .get(offset / SLOT_BYTES)
-                .filter(|_| offset.is_multiple_of(SLOT_BYTES))
-                .map(|trial| trial.case.expr.ty().bytes())
+            outputs.get(offset / SLOT_BYTES).filter(|_| offset.is_multiple_of(SLOT_BYTES)).map(|ty| ty.bytes())
         };
         let into = |slot: usize| stores.iter().filter(move |store| store.offset == slot * SLOT_BYTES);
         let as_written = stores.iter().all(|store| size_at(store.offset) == Some(store.bytes))
-            && (0..kernel.len()).all(|slot| into(slot).next().is_some());
-        found.extend(kernel.iter().enumerate().map(|(slot, trial)| {
-            let bits = into(slot).next()?.constant?;
+            && (0..outputs.len()).all(|slot| into(slot).next().is_some());
+        let word =
+            |slot| into(slot).next()?.constant.filter(|&bits| into(slot).all(|store| store.constant == Some(bits)));
+        found.extend(source::with_slots(kernel).map(|(trial, slot)| {
+            let ty = trial.case.expr.ty();
+            let words = (slot..slot + ty.pieces().len()).map(word).collect::<Option<Vec<u64>>>()?;
             // Whether a guarded store happens at all depends on a runtime value.
-            let certain = as_written
-                && into(slot).all(|store| store.constant == Some(bits))
-                && !trial.case.uses(Binding::Guarded);
-            certain.then(|| Value::from_bits(trial.case.expr.ty(), bits))
+            (as_written && !trial.case.uses(Binding::Guarded)).then(|| Value::from_words(ty, &words))
         }));
     }
     found
@@ -83,6 +81,9 @@ impl CodeReader {
     }
 
     fn read(&self, compiled: &Compiled, kernels: &[Kernel], build: Build) -> Result<Vec<Outcome>> {
+        if build == Build::Jit {
+            return Ok(vec![Err(Doubt::NeedsGpu); kernels.iter().map(|kernel| kernel.len()).sum()]);
+        }
         let in_ptx = constants(&ptx::stores(&compiled.ptx()?), kernels);
         let in_machine_code = match self.nvdisasm.as_ref().filter(|_| build.ptxas_folds()) {
             Some(nvdisasm) => constants(&sass::stores(&compiled.machine_code(nvdisasm)?), kernels),
@@ -137,7 +138,7 @@ impl Backend for CrossChecked {
     fn observe(&self, kernels: &[Kernel], build: Build) -> Result<Vec<Outcome>> {
         let compiled = self.target().compile_kernels(kernels, build)?;
         let (read, returned) =
-            (self.reader.read(&compiled, kernels, build)?, self.gpu.gpu.outcomes(compiled.cubin()?, kernels)?);
+            (self.reader.read(&compiled, kernels, build)?, self.gpu.gpu.outcomes(compiled.code(build)?, kernels)?);
         let mut agreements = self.reader.agreements.lock().expect("no holder panics");
         for (trial, pair) in kernels.iter().flat_map(|kernel| kernel.iter()).zip(read.iter().zip(&returned)) {
             let (Ok(read), Ok(returned)) = pair else { continue };

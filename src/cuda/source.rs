@@ -3,9 +3,9 @@
 //! A kernel takes two arrays of 8-byte slots, then any parameter leaves. Thread `t` works on row `t`. Each trial
 //! loads its own inputs, because a value that neighbours share would hide the rewrites that need a single use.
 
+use super::prelude::{self, NVRTC_MACROS, WORD_OF, member};
 use super::{Build, Kernel};
-use crate::lang::{Binding, Case, Expr, Leaf, Trial, Ty, Value};
-use std::collections::{BTreeMap, BTreeSet};
+use crate::lang::{Binding, Case, Expr, FROM_BITS, Leaf, Trial, Ty, Value};
 
 pub const SLOT_BYTES: usize = 8;
 /// Fills outputs and padding, so that a dropped store or a stray read cannot pass for a zero.
@@ -18,7 +18,7 @@ pub fn kernel_name(index: usize) -> String {
 /// Where the value of one input slot or parameter comes from.
 #[derive(Clone, Copy)]
 pub enum Input {
-    Leaf { trial: usize, leaf: usize },
+    Leaf { trial: usize, leaf: usize, piece: usize },
     Padding(Ty),
 }
 
@@ -26,22 +26,39 @@ impl Input {
     /// A trial with fewer rows than its neighbours repeats its last.
     pub fn value(self, kernel: Kernel, row: usize) -> Value {
         match self {
-            Input::Leaf { trial, leaf } => kernel[trial].rows[row.min(kernel[trial].rows.len() - 1)][leaf],
-            Input::Padding(ty) => Value::from_bits(ty, UNWRITTEN),
+            Input::Leaf { trial, leaf, piece } => {
+                let whole = kernel[trial].rows[row.min(kernel[trial].rows.len() - 1)][leaf];
+                if whole.ty.is_built_in() { whole } else { whole.pieces().nth(piece).unwrap_or(whole) }
+            }
+            Input::Padding(ty) => Value::from_bits(ty, UNWRITTEN.into()),
         }
     }
 }
 
-fn leaves<'a>(kernel: Kernel<'a>) -> impl Iterator<Item = (Input, &'a Leaf)> {
-    let of_trial = |(trial, it): (usize, &'a Trial)| {
-        it.case.leaves.iter().enumerate().map(move |(leaf, it)| (Input::Leaf { trial, leaf }, it))
-    };
-    kernel.iter().enumerate().flat_map(of_trial)
+/// Each piece of each leaf, with the leaf's binding and the piece's type.
+fn leaves(kernel: Kernel) -> impl Iterator<Item = (Input, Binding, Ty)> {
+    let leaves =
+        kernel.iter().zip(0..).flat_map(|(it, trial)| it.case.leaves.iter().zip(0..).map(move |leaf| (trial, leaf)));
+    leaves.flat_map(|(trial, (it, leaf))| {
+        it.ty.pieces().into_iter().zip(0..).map(move |(ty, piece)| (Input::Leaf { trial, leaf, piece }, it.binding, ty))
+    })
+}
+
+/// The types of the output slots of one row, in order.
+pub fn outputs(trials: &[Trial]) -> Vec<Ty> {
+    trials.iter().flat_map(|trial| trial.case.expr.ty().pieces()).collect()
+}
+
+/// Each trial with the number of its first output slot.
+pub fn with_slots(kernel: Kernel<'_>) -> impl Iterator<Item = (&Trial, usize)> {
+    kernel
+        .iter()
+        .scan(0, |next, trial| Some((trial, std::mem::replace(next, *next + trial.case.expr.ty().pieces().len()))))
 }
 
 /// The input slots of one row, in order.
 pub fn loads(kernel: Kernel) -> Vec<Input> {
-    leaves(kernel).filter(|(_, leaf)| leaf.binding.is_loaded()).map(|(input, _)| input).collect()
+    leaves(kernel).filter(|(_, binding, _)| binding.is_loaded()).map(|(input, ..)| input).collect()
 }
 
 /// The parameters that follow the two arrays, in order. They lie where a user's would, but every gap is filled, and
@@ -49,8 +66,8 @@ pub fn loads(kernel: Kernel) -> Vec<Input> {
 /// and a reproducer might pass by luck.
 pub fn parameters(kernel: Kernel) -> Vec<Input> {
     let mut passed: Vec<_> = leaves(kernel)
-        .filter(|(_, leaf)| leaf.binding == Binding::Parameter)
-        .map(|(input, leaf)| (input, leaf.ty))
+        .filter(|(_, binding, _)| *binding == Binding::Parameter)
+        .map(|(input, _, ty)| (input, ty))
         .collect();
     if passed.iter().any(|(_, ty)| ty.bytes() < 4) {
         passed.push((Input::Padding(Ty::U32), Ty::U32));
@@ -78,29 +95,12 @@ fn signature(kernel: Kernel) -> String {
     format!("const Slot* in, Slot* out{}", parameters(kernel).into_iter().map(declared).collect::<String>())
 }
 
-fn member(ty: Ty) -> String {
-    if ty == Ty::Bool { "b".into() } else { format!("{ty:?}").to_lowercase() }
-}
-
-/// The functions that stand for one output of a function with pointer parameters.
-pub fn wrappers<'a>(exprs: impl Iterator<Item = &'a Expr>) -> String {
-    let used: BTreeMap<_, _> =
-        exprs.flat_map(Expr::ops).filter_map(|op| Some((op.id, (op, op.wrapper.as_ref()?)))).collect();
-    let definition = |(op, wrapper): (&crate::ops::Op, &crate::ops::Wrapper)| {
-        let params: Vec<_> = op.params.iter().zip('a'..).map(|(ty, name)| format!("{ty} {name}")).collect();
-        format!("__device__ inline {} {}({}) {{ {} }}\n", op.result, op.name, params.join(", "), wrapper.body)
-    };
-    used.into_values().map(definition).collect()
-}
-
-pub const OPAQUE: &str = "template <class T> __device__ T opaque(T x) { volatile T v = x; return v; }";
-
 /// The expression with `hide` around every operand.
-pub fn with_hidden_operands(expr: &Expr, leaves: &[String], hide: &mut impl FnMut(String) -> String) -> String {
+pub fn with_hidden_operands(expr: &Expr, leaves: &[String], hide: &mut impl FnMut(String, Ty) -> String) -> String {
     let Expr::Apply(op, args) = expr else { return expr.text(leaves) };
-    let operand = |arg| {
+    let operand = |arg: &Expr| {
         let text = with_hidden_operands(arg, leaves, hide);
-        hide(text)
+        hide(text, arg.ty())
     };
     Expr::call(op).text(&args.iter().map(operand).collect::<Vec<_>>())
 }
@@ -108,27 +108,23 @@ pub fn with_hidden_operands(expr: &Expr, leaves: &[String], hide: &mut impl FnMu
 /// The case's expression as a build writes it.
 pub fn expression(case: &Case, build: Build) -> String {
     match build {
-        Build::Opaque => with_hidden_operands(&case.expr, &case.leaf_texts(), &mut |text| format!("opaque({text})")),
+        Build::Opaque => with_hidden_operands(&case.expr, &case.leaf_texts(), &mut |text, ty| {
+            format!("{}({text})", if ty.is_class() { "opaque_bytes" } else { "opaque" })
+        }),
         _ => case.expression(),
     }
 }
 
-/// The device code of a file, without any `#include`.
+/// The device code of a file, without the standard headers.
 pub fn device_code(kernels: &[Kernel], build: Build) -> String {
-    let cases = || kernels.iter().flat_map(|kernel| kernel.iter().map(|trial| &trial.case));
-    let loaded = cases().flat_map(|case| &case.leaves).filter(|leaf| leaf.binding.is_loaded()).map(|leaf| leaf.ty);
-    let types: BTreeSet<Ty> = cases().map(|case| case.expr.ty()).chain(loaded).collect();
-    let members: String = types.into_iter().map(|ty| format!(" {ty} {};", member(ty))).collect();
-    let mut text = format!("union Slot {{ unsigned long long bits;{members} }};\n");
-    text += &wrappers(cases().map(|case| &case.expr));
-    if build == Build::Opaque {
-        text = text + OPAQUE + "\n";
-    }
+    let cases: Vec<&Case> = kernels.iter().flat_map(|kernel| kernel.iter().map(|trial| &trial.case)).collect();
+    let text = prelude::text(&cases, build == Build::Opaque);
     kernels.iter().zip(0..).fold(text, |text, (kernel, index)| text + "\n" + &kernel_code(kernel, index, build))
 }
 
 pub fn file(kernels: &[Kernel], build: Build) -> String {
-    format!("#include <climits>\n{}", device_code(kernels, build))
+    let start = if build == Build::Nvrtc { NVRTC_MACROS } else { "#include <climits>\n" };
+    format!("{start}{}", device_code(kernels, build))
 }
 
 #[derive(Default)]
@@ -141,13 +137,16 @@ struct KernelText {
 fn kernel_code(kernel: Kernel, index: usize, build: Build) -> String {
     let mut text = KernelText::default();
     let mut body = Vec::new();
-    for (slot, trial) in kernel.iter().enumerate() {
+    for (trial, slot) in with_slots(kernel) {
         let lines = text.statements(&trial.case, slot, &format!("f{index}_{slot}"), build);
         body.extend(if kernel.len() > 1 && lines.len() > 1 { block("", lines) } else { lines });
     }
     let stride = |slots| if slots == 1 { String::new() } else { format!(" * {slots}") };
     if text.loads > 0 {
-        body.insert(0, format!("in += threadIdx.x{}, out += threadIdx.x{};", stride(text.loads), stride(kernel.len())));
+        body.insert(
+            0,
+            format!("in += threadIdx.x{}, out += threadIdx.x{};", stride(text.loads), stride(outputs(kernel).len())),
+        );
     }
     let head = format!("extern \"C\" __global__ void {}({}) ", kernel_name(index), signature(kernel));
     text.functions + &block(&head, body).join("\n") + "\n"
@@ -166,7 +165,7 @@ impl KernelText {
             true => self.through_function(case, &names, function, build),
             false => expression(case, build),
         };
-        let mut lines = vec![format!("out[{slot}].{} = {value};", member(case.expr.ty()))];
+        let mut lines = vec![store(case.expr.ty(), slot, &value)];
 
         let guards: Vec<_> = leaves()
             .filter(|(leaf, _)| leaf.binding == Binding::Guarded)
@@ -179,7 +178,7 @@ impl KernelText {
             // No optimiser solves this condition for i, so the value is known only once the loop is unrolled.
             lines[0] = format!("if (i * i == 4) {}", lines[0]);
             for (leaf, name) in leaves().filter(|(leaf, _)| leaf.binding == Binding::Unrolled) {
-                let bits = format!("{:#x}ULL + i", leaf.value_or_zero().bits.wrapping_sub(2));
+                let bits = format!("{:#x}ULL + i", leaf.value_or_zero().bits.wrapping_sub(2) as u64);
                 lines.insert(0, format!("const {} {name} = {};", leaf.ty, from_bits(leaf.ty, &bits)));
             }
             lines = [vec!["#pragma unroll".into()], block("for (int i = 0; i < 3; ++i) ", lines)].concat();
@@ -189,17 +188,17 @@ impl KernelText {
 
     fn declaration(&mut self, leaf: &Leaf, name: &str) -> Option<String> {
         let (ty, value) = (leaf.ty, leaf.value_or_zero());
+        let read = |count: &mut usize, text: fn(usize, Ty) -> String| {
+            let pieces = ty.pieces().into_iter().map(|piece| text(std::mem::replace(count, *count + 1), piece));
+            format!("const {ty} {name} = {};", joined(ty, &pieces.collect::<Vec<_>>()))
+        };
         Some(match leaf.binding {
-            Binding::Memory | Binding::Guarded => {
-                self.loads += 1;
-                format!("const {ty} {name} = in[{}].{};", self.loads - 1, member(ty))
-            }
-            Binding::Parameter => {
-                self.parameters += 1;
-                format!("const {ty} {name} = p{};", self.parameters - 1)
-            }
+            Binding::Memory | Binding::Guarded => read(&mut self.loads, |n, ty| format!("in[{n}].{}", member(ty))),
+            Binding::Parameter => read(&mut self.parameters, |n, _| format!("p{n}")),
             // A bit cast is no constant expression.
-            Binding::Constexpr if value.is_nan() => format!("const {ty} {name} = {};", value.literal()),
+            Binding::Constexpr if value.is_nan() || !ty.is_built_in() => {
+                format!("const {ty} {name} = {};", value.literal())
+            }
             Binding::Constexpr => format!("constexpr {ty} {name} = {};", value.literal()),
             _ => return None,
         })
@@ -241,10 +240,33 @@ impl KernelText {
     }
 }
 
+/// The value that has these pieces.
+fn joined(ty: Ty, pieces: &[String]) -> String {
+    match pieces {
+        [whole] => whole.clone(),
+        _ if ty.is_pair() => format!("{}({})", ty.constructor(), pieces.join(", ")),
+        _ => format!("{FROM_BITS}<{ty}>({})", pieces.join(", ")),
+    }
+}
+
+/// The statement that writes a result to its slots.
+fn store(ty: Ty, slot: usize, value: &str) -> String {
+    let [first, second] = match ty {
+        _ if ty.pieces().len() == 1 => return format!("out[{slot}].{} = {value};", member(ty)),
+        Ty::F128 => [0, 1].map(|word| format!("{WORD_OF}(result, {word})")),
+        Ty::Float2 | Ty::Double2 => ["result.x".into(), "result.y".into()],
+        _ => ["result.real()".into(), "result.imag()".into()],
+    };
+    let member = member(ty.pieces()[0]);
+    format!("{{ const {ty} result = {value}; out[{slot}].{member} = {first}; out[{}].{member} = {second}; }}", slot + 1)
+}
+
 pub fn from_bits(ty: Ty, bits: &str) -> String {
     match ty {
         Ty::F32 => format!("__uint_as_float((unsigned)({bits}))"),
         Ty::F64 => format!("__longlong_as_double((long long)({bits}))"),
+        Ty::F16 => format!("__ushort_as_half((unsigned short)({bits}))"),
+        Ty::BF16 => format!("__ushort_as_bfloat16((unsigned short)({bits}))"),
         _ => format!("({ty})({bits})"),
     }
 }

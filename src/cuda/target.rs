@@ -2,6 +2,7 @@
 
 use super::{Arch, Build, Toolkit, run};
 use crate::error::{Error, Result};
+use crate::ops::Op;
 use crate::oracle::Flags;
 use std::process::Command;
 
@@ -28,6 +29,8 @@ pub struct Target {
     pub toolkit: Toolkit,
     pub arch: Arch,
     pub flags: Vec<String>,
+    /// Those that every case is compared in.
+    builds: Vec<Build>,
 }
 
 impl Target {
@@ -38,12 +41,41 @@ impl Target {
             let (version, names) = (&toolkit.version, names.join(", "));
             return Err(Error::Input(format!("unknown architecture `{arch}`: nvcc {version} compiles for {names}")));
         }
-        Ok(Target { toolkit, arch, flags })
+        Ok(Target::unchecked(toolkit, arch, flags))
+    }
+
+    pub fn unchecked(toolkit: Toolkit, arch: Arch, flags: Vec<String>) -> Target {
+        Target { toolkit, arch, flags, builds: Build::BOTH.into() }
+    }
+
+    pub fn with_toolkit(&self, toolkit: Toolkit) -> Target {
+        Target { toolkit, ..self.clone() }
+    }
+
+    pub fn with_flags(&self, flags: Vec<String>) -> Target {
+        Target { flags, ..self.clone() }
+    }
+
+    /// Also compares every case in those of the builds that are roads.
+    pub fn add_roads(&mut self, builds: impl IntoIterator<Item = Build>) {
+        self.builds.extend(builds.into_iter().filter(|build| build.is_road()));
+        self.builds.sort();
+        self.builds.dedup();
+    }
+
+    /// Whether the toolkit and the architecture have the operation.
+    pub fn has(&self, op: &Op) -> bool {
+        (op.since == (0, 0) || op.since <= self.toolkit.release()) && op.least_arch <= self.arch.number()
+    }
+
+    /// Whether `-G` optimises too.
+    pub fn optimises_debug(&self) -> bool {
+        self.options_for(Build::Debug) != self.options_for(Build::PlainDebug)
     }
 
     /// One that a file names. Its toolkit need not be installed.
     pub fn stored(version: &str, arch: &str, flags: &str) -> Result<Target> {
-        Ok(Target { toolkit: Toolkit::absent(version)?, arch: Arch::parse(arch)?, flags: Target::split_flags(flags)? })
+        Ok(Target::unchecked(Toolkit::absent(version)?, Arch::parse(arch)?, Target::split_flags(flags)?))
     }
 
     /// Whether the two have the same version, architecture and flags, wherever their toolkits lie.
@@ -53,7 +85,7 @@ impl Target {
 
     /// The builds that every case is compared in.
     pub fn builds(&self) -> &[Build] {
-        &Build::BOTH
+        &self.builds
     }
 
     /// The first line of the host compiler's `--version`.
@@ -91,13 +123,31 @@ impl Target {
         Ok(flags)
     }
 
-    /// Without any flags, then without each option in turn. An option's value goes with it.
-    pub fn with_fewer_flags(&self) -> Vec<Target> {
+    /// Each flag with its value.
+    fn options(&self) -> Vec<&[String]> {
         let passes_on = |flag: &str| (flag.starts_with("-X") || flag.ends_with("-options")) && !flag.contains('=');
-        let options: Vec<_> = self.flags.chunk_by(|flag, next| passes_on(flag) || !next.starts_with('-')).collect();
+        self.flags.chunk_by(|flag, next| passes_on(flag) || !next.starts_with('-')).collect()
+    }
+
+    /// Without those that would undo the build. ptxas also refuses to optimise under `-G`.
+    pub(super) fn options_for(&self, build: Build) -> Vec<&[String]> {
+        let sets_own_level = !matches!(build, Build::Optimised | Build::Opaque | Build::Nvrtc);
+        let undoes = |option: &[String]| match option.join("=").trim_start_matches('-').split_once('=') {
+            Some(("Xptxas" | "ptxas-options", passed)) => {
+                sets_own_level && (passed.starts_with("-O") || passed.starts_with("--opt-level"))
+            }
+            Some(("dopt", _)) => build == Build::PlainDebug,
+            _ => false,
+        };
+        self.options().into_iter().filter(|option| !undoes(option)).collect()
+    }
+
+    /// Without any flags, then without each option in turn.
+    pub fn with_fewer_flags(&self) -> Vec<Target> {
+        let options = self.options();
         let without = |one| [&options[..one], &options[one + 1..]].concat().concat();
         let lists = std::iter::once(Vec::new()).chain((0..options.len()).filter(|_| options.len() > 1).map(without));
-        lists.map(|flags| Target { flags, ..self.clone() }).collect()
+        lists.map(|flags| self.with_flags(flags)).collect()
     }
 
     pub fn oracle_flags(&self) -> Flags {
@@ -114,17 +164,22 @@ impl Target {
 
     /// nvcc's arguments for a build, apart from the files.
     pub fn arguments(&self, build: Build) -> Vec<String> {
-        build.flags().split(' ').map(String::from).chain([self.arch.flag()]).chain(self.flags.iter().cloned()).collect()
+        let arch = if build == Build::Jit { self.arch.jit_flag() } else { self.arch.flag() };
+        build.flags().split(' ').map(String::from).chain([arch]).chain(self.options_for(build).concat()).collect()
     }
 
-    /// The same, as a user would type them.
+    /// What builds a whole program that takes this build's road, as a user would type it.
     pub fn command_text(&self, build: Build) -> String {
-        format!("nvcc {} {} {}", build.flags(), self.arch.flag(), self.flags_text()).trim_end().into()
+        match build {
+            Build::Nvrtc => "nvcc -lnvrtc".into(),
+            _ => format!("nvcc {}", self.with_flags(self.arguments(build)).flags_text()),
+        }
     }
 }
 
 impl std::fmt::Display for Target {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        f.write_str(format!("nvcc {}, {} {}", self.toolkit.version, self.arch, self.flags_text()).trim_end())
+        f.write_str(format!("nvcc {}, {} {}", self.toolkit.version, self.arch, self.flags_text()).trim_end())?;
+        self.builds.iter().filter(|build| build.is_road()).try_for_each(|road| write!(f, " + {}", road.name()))
     }
 }

@@ -67,7 +67,7 @@ fn a_machine_register_is_forgotten_wherever_it_may_change() {
 
 #[test]
 fn literals_reach_ptx_and_machine_code_bit_for_bit_on_every_generation() {
-    let values: Vec<Value> = Ty::ALL.into_iter().flat_map(|ty| edges::of_type(ty).iter().copied()).collect();
+    let values: Vec<Value> = Ty::BUILT_IN.into_iter().flat_map(|ty| edges::of_type(ty).iter().copied()).collect();
     let trials: Vec<Trial> = values
         .iter()
         .map(|&value| Trial::single(Case { expr: Expr::Leaf(0, value.ty), leaves: vec![Leaf::literal(value)] }))
@@ -85,7 +85,7 @@ fn literals_reach_ptx_and_machine_code_bit_for_bit_on_every_generation() {
 fn every_way_of_being_constant_compiles_and_folds_and_runtime_values_do_not() {
     let mut trials = Vec::new();
     for binding in [Binding::Memory, Binding::Parameter].into_iter().chain(Binding::CONSTANT) {
-        for &value in Ty::ALL.iter().flat_map(|&ty| edges::special(ty)) {
+        for &value in Ty::BUILT_IN.iter().flat_map(|&ty| edges::special(ty)) {
             trials
                 .push(Trial::single(Case { expr: Expr::Leaf(0, value.ty), leaves: vec![Leaf::fixed(value, binding)] }));
         }
@@ -102,27 +102,31 @@ fn every_way_of_being_constant_compiles_and_folds_and_runtime_values_do_not() {
 
 #[test]
 fn nvcc_agrees_with_the_table_on_the_type_of_every_row_and_overload() {
-    let target = target("sm_90");
-    let rows: Vec<_> = ops::all().iter().filter(|op| op.since <= target.toolkit.release()).collect();
+    let target = target("sm_100");
+    let rows: Vec<_> = ops::all().iter().filter(|op| target.has(op)).collect();
     let open = |op: &&'static ops::Op| Case {
         expr: Expr::call(op),
         leaves: op.params.iter().map(|&ty| Leaf::open(ty, Binding::Memory)).collect(),
     };
-    let wrapped: Vec<Trial> = rows.iter().filter(|op| op.wrapper.is_some()).map(open).map(Trial::single).collect();
-    let mut text = source::file(&[&wrapped], Build::Optimised) + "#include <type_traits>\n__device__ void types() {\n";
+    let wrapped: Vec<Trial> = rows.iter().map(open).map(Trial::single).collect();
+    let cases: Vec<&Case> = wrapped.iter().map(|trial| &trial.case).collect();
+    let mut text = prelude::text(&cases, false) + "#include <type_traits>\n__device__ void types() {\n";
     for op in rows {
-        let args: Vec<String> = op.params.iter().map(|ty| format!("({ty})1")).collect();
+        let args: Vec<String> = op.params.iter().map(|ty| format!("({ty})(*({ty}*)8)")).collect();
         let by_alias = op
             .alias
-            .filter(|_| op.syntax == Syntax::Call && op.wrapper.is_none())
+            .filter(|_| op.syntax == Syntax::Call && op.wrapper.is_none() && op.concept != "complex-polar")
             .map(|alias| format!("{alias}({})", args.join(", ")));
-        for call in [Expr::call(op).text(&args)].into_iter().chain(by_alias) {
+        for call in [Expr::call(op).text(&args.iter().map(|arg| format!("({arg})")).collect::<Vec<_>>())]
+            .into_iter()
+            .chain(by_alias)
+        {
             // `long` is the same as `long long` in all but name.
             let same = format!(
                 "std::is_same_v<T, {0}> || (std::is_same_v<T, long> && std::is_same_v<{0}, long long>)",
                 op.result
             );
-            text += &format!("{{ using T = decltype({call}); static_assert({same}); }}\n");
+            text += &format!("{{ using T = std::decay_t<decltype({call})>; static_assert({same}); }}\n");
         }
     }
     if let Err(error) = target.compile(&(text + "}\n"), Build::Optimised) {
@@ -134,14 +138,14 @@ fn nvcc_agrees_with_the_table_on_the_type_of_every_row_and_overload() {
 fn a_failure_is_blamed_on_the_program_or_on_the_flags_as_is_due() {
     let program = source::file(&[&[Trial::single(read_case("1.0").unwrap())]], Build::Debug);
     assert!(matches!(target("sm_90").compile("nonsense", Build::Debug), Err(Error::Rejected(_))));
-    let misflagged = Target { flags: vec!["--no-such-flag".into()], ..target("sm_90") };
+    let misflagged = target("sm_90").with_flags(vec!["--no-such-flag".into()]);
     assert!(matches!(misflagged.compile(&program, Build::Debug), Err(Error::Input(_))));
 }
 
 #[test]
 fn flags_are_written_so_that_they_read_back() {
     let flags = Target::split_flags(r#"-ftz=true -Xptxas "-O1 -v" -DNAME="it's""#).unwrap();
-    let target = Target { flags: flags.clone(), ..target("compute_90:sm_120") };
+    let target = target("compute_90:sm_120").with_flags(flags.clone());
     assert_eq!(Target::split_flags(&target.flags_text()).unwrap(), flags);
     for refused in ["-arch=sm_80", "-o x", "'-Da\nb'", "-D$(id)", "'open"] {
         assert!(Target::split_flags(refused).is_err(), "{refused}");
@@ -184,7 +188,7 @@ fn code_from_shared_ptx_is_the_code_from_source_and_nothing_is_compiled_twice() 
 
 #[test]
 fn flags_are_dropped_with_their_values() {
-    let target = Target { flags: Target::split_flags("-ftz true -Xptxas -O1 -lineinfo").unwrap(), ..target("sm_90") };
+    let target = target("sm_90").with_flags(Target::split_flags("-ftz true -Xptxas -O1 -lineinfo").unwrap());
     let fewer: Vec<String> = target.with_fewer_flags().iter().map(Target::flags_text).collect();
     assert_eq!(fewer, ["", "-Xptxas -O1 -lineinfo", "-ftz true -lineinfo", "-ftz true -Xptxas -O1"]);
 }
@@ -192,8 +196,9 @@ fn flags_are_dropped_with_their_values() {
 #[test]
 fn skipping_spare_headers_changes_no_code() {
     let target = target("sm_90");
-    let ops =
-        ops::all().iter().filter(|op| op.since <= (13, 0) && !op.family.is_routine() && op.concept != "funnel-shift");
+    let ops = ops::all().iter().filter(|op| {
+        op.group == ops::Group::BuiltIn && target.has(op) && !op.family.is_routine() && op.concept != "funnel-shift"
+    });
     let trials: Vec<Trial> = ops
         .flat_map(|op| {
             crate::generate::sweep::cases(op, crate::generate::sweep::Variants::All).into_iter().step_by(499)

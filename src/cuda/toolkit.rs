@@ -118,6 +118,23 @@ impl Toolkit {
         beside(self.nvcc.as_ref()?).or_else(other)
     }
 
+    fn folders(&self, names: &[&str]) -> Vec<PathBuf> {
+        let root = self.nvcc.as_ref().and_then(|nvcc| Some(nvcc.canonicalize().ok()?.parent()?.parent()?.to_owned()));
+        let roots = root.into_iter().flat_map(|root| [root.join("targets/x86_64-linux"), root]);
+        roots.flat_map(|root| names.iter().map(move |name| root.join(name))).filter(|it| it.is_dir()).collect()
+    }
+
+    pub fn header_folders(&self) -> Vec<PathBuf> {
+        self.folders(&["include", "include/cccl"])
+    }
+
+    /// Its own NVRTC library.
+    pub fn nvrtc(&self) -> Option<PathBuf> {
+        let names = [format!("libnvrtc.so.{}", self.release().0), "libnvrtc.so".into()];
+        let folders = self.folders(&["lib64", "lib", "lib/x86_64-linux-gnu"]);
+        folders.iter().flat_map(|folder| names.iter().map(|name| folder.join(name))).find(|path| path.is_file())
+    }
+
     pub fn path_text(&self) -> String {
         self.nvcc.as_deref().map(Path::to_string_lossy).unwrap_or_default().into()
     }

@@ -1,6 +1,7 @@
 //! Makes the cases of new fuzzer inputs.
 
 use crate::generate::mutate::{grafted, mutated};
+use crate::generate::rota::Rota;
 use crate::generate::trees::{Choices, Style, is_judgeable, random_bytes};
 use crate::lang::Case;
 use crate::ops::Op;
@@ -24,17 +25,19 @@ impl Breeder<'_> {
     /// An endless supply: half from the parents, and half drawn afresh.
     pub fn offspring(&self, seed: u64) -> impl Iterator<Item = Case> {
         let mut rng = Rng::with_seed(seed);
-        std::iter::repeat_with(move || self.group(&random_bytes(&mut rng, GROUP_BYTES))).flatten()
+        let rota = Rota::new(self.ops);
+        let ops = rota.shares[rota.whose(seed)].for_trees.clone();
+        std::iter::repeat_with(move || self.group(&ops, &random_bytes(&mut rng, GROUP_BYTES))).flatten()
     }
 
-    fn group(&self, bytes: &[u8]) -> Vec<Case> {
+    fn group(&self, ops: &[&'static Op], bytes: &[u8]) -> Vec<Case> {
         let u = &mut Unstructured::new(bytes);
-        let style = Style::swarm(self.ops, self.runs_code, u);
+        let style = Style::swarm(ops, self.runs_code, u);
         let child = |u: &mut Unstructured| {
             let host = u.pick(self.hosts).filter(|_| u.percent(50))?;
             let child = match u.pick(self.donors) {
                 Some(donor) => grafted(&host, &donor, u),
-                None => mutated(&host, self.ops, &style, u),
+                None => mutated(&host, ops, &style, u),
             };
             child.filter(|child| *child != host && is_judgeable(child))
         };

@@ -2,7 +2,7 @@
 
 use super::edges::{self, around, distinct};
 use crate::lang::{Binding, Case, Row, Trial, Ty, Value};
-use crate::ops::{Domain, Family, Op};
+use crate::ops::{Domain, Family, Group, Op, Reference};
 use fastrand::Rng;
 use std::hash::BuildHasher;
 
@@ -16,6 +16,8 @@ const PARAMETER_ROWS: usize = 40;
 pub fn row_budget(case: &Case) -> usize {
     let rows = |op: &Op| match op.family {
         Family::Special => SPECIAL_FUNCTION_ROWS,
+        _ if op.group == Group::Complex && !op.is_exact() => SPECIAL_FUNCTION_ROWS,
+        _ if matches!(op.reference, Reference::Composed(_)) => ROUTINE_ROWS / 2,
         _ if op.is_exact() => CHEAP_ROWS,
         _ => ROUTINE_ROWS,
     };
@@ -71,20 +73,38 @@ pub fn cross_product(lists: &[&[Value]], budget: usize) -> Vec<Row> {
 
 /// Every magnitude is about as likely as any other, with a bias towards those that programs use.
 pub fn random_value(ty: Ty, rng: &mut Rng) -> Value {
-    let bits = rng.u64(..);
+    if let Some(lane) = ty.lane() {
+        return Value::pair(ty, [(); 2].map(|()| random_value(lane, rng)));
+    } else if ty.is_tiny() {
+        return edges::of_type(ty)[rng.usize(..edges::of_type(ty).len())];
+    }
+    let bits = if ty == Ty::F128 { rng.u128(..) } else { rng.u64(..).into() };
     let magnitude = match (ty.is_float(), rng.u8(..4)) {
         (_, 0) if ty != Ty::Bool => return Value::from_bits(ty, bits),
-        (true, 1) if rng.u8(..8) == 0 => Value::from_bits(ty, bits >> rng.u32(65 - ty.precision()..64)),
+        (true, 1) if rng.u8(..8) == 0 => {
+            let width = ty.width().max(64);
+            Value::from_bits(ty, bits >> rng.u32(width + 1 - ty.precision()..width))
+        }
         (true, 1) => Value::from_f64(ty, f64::from(rng.u32(..64)) / 4.0),
         (true, wide) => {
             let exponent = if wide == 2 { rng.i32(-4..8) } else { rng.i32(-40..70) };
             Value::from_f64(ty, (1.0 + rng.f64()) * 2f64.powi(exponent))
         }
         (false, _) if ty == Ty::Bool => return Value::from_bits(ty, bits & 1),
-        (false, 1) => Value::from_bits(ty, (1u64 << rng.u32(..ty.width())).wrapping_sub(bits & 1)),
+        (false, 1) => Value::from_bits(ty, (1u128 << rng.u32(..ty.width())).wrapping_sub(bits & 1)),
         (false, _) => Value::from_bits(ty, (bits & ty.mask()) >> rng.u32(..ty.width())),
     };
     if rng.u8(..3) == 0 { magnitude.negated() } else { magnitude }
+}
+
+/// Every input of a function of one 16-bit or 8-bit number, or of a pair of them in each lane. The built-in types have
+/// no such functions but casts, which their edge values cover.
+pub fn every_input(op: &Op) -> Option<Vec<Row>> {
+    let ([ty], true) = (&op.params[..], op.group != Group::BuiltIn) else { return None };
+    let lane = Some(ty.lane().unwrap_or(*ty)).filter(|lane| lane.bytes() <= 2 && *lane != Ty::Bool)?;
+    // An odd multiple takes the second lane through every value too, in another order.
+    let value = |bits: u128| Value::from_bits(*ty, bits | (bits * 40_503 + 1) << lane.width());
+    Some((0..=lane.mask()).map(value).filter(|it| it.is_encoded()).map(|it| Row::from_elem(it, 1)).collect())
 }
 
 pub fn fill(case: Case) -> Trial {

@@ -5,6 +5,7 @@ mod identities;
 pub mod inputs;
 pub mod mutate;
 pub mod patterns;
+pub mod rota;
 mod shapes;
 mod solve;
 pub mod sweep;

@@ -46,7 +46,9 @@ pub fn mutated(case: &Case, ops: &[&'static Op], style: &Style, u: &mut Unstruct
         }
         (2, Expr::Leaf(index, ty)) => {
             let leaf = match case.leaves[*index].value {
-                Some(value) if u.percent(50) => Leaf::fixed(value, u.pick(&Binding::CONSTANT)?),
+                Some(value) if u.percent(50) => {
+                    Leaf::fixed(value, u.pick(&Binding::CONSTANT).filter(|it| it.fits(*ty))?)
+                }
                 _ => Leaf::open(*ty, u.pick(&[Binding::Memory, Binding::Parameter])?),
             };
             return Some(case.with_leaf(*index, leaf));

@@ -140,7 +140,17 @@ pub struct Coverage {
     pub cases_tried: u64,
 }
 
+impl Coverage {
+    pub fn add(&mut self, other: &Coverage) {
+        self.shapes += other.shapes;
+        self.shapes_tried += other.shapes_tried;
+        self.cases += other.cases;
+        self.cases_tried += other.cases_tried;
+    }
+}
+
 pub struct Patterns {
+    batch_cases: u64,
     strata: Vec<Stratum>,
     seed: u64,
 }
@@ -189,13 +199,15 @@ impl Patterns {
                 });
             }
         }
-        Patterns { strata, seed }
+        // The other groups take longer to compile, and should not make longer batches for it.
+        let slowness = ops.first().map_or(1, |op| op.group.compile_cost().div_ceil(2));
+        Patterns { batch_cases: (BATCH_CASES / slowness) as u64, strata, seed }
     }
 
     /// How many cases of each stratum the first `batches` batches hold.
     fn taken(&self, batches: u64) -> Vec<u64> {
         let mut taken = vec![0; self.strata.len()];
-        let mut left = batches * BATCH_CASES as u64;
+        let mut left = batches * self.batch_cases;
         // What a finished stratum cannot use goes to the others.
         loop {
             let open = |(stratum, taken): &(&Stratum, &mut u64)| **taken < stratum.cases;

@@ -44,7 +44,7 @@ fn remoteness(op: &Op) -> u8 {
 }
 
 fn touches_floats(shape: &Expr) -> bool {
-    shape.nodes().any(|node| node.ty().is_float())
+    shape.nodes().any(|node| !node.ty().is_integer())
 }
 
 pub fn classes(ops: &[&'static Op]) -> Vec<Class> {
@@ -103,14 +103,14 @@ fn signed_leaves(ops: &[&'static Op], ty: Ty) -> Vec<Expr> {
     let changes_sign = move |op: &Op| {
         op.params == [ty]
             && (op.name == "-"
-                || ["fabs", "fabsf", "llabs"].contains(&op.name.as_str())
+                || ["fabs", "fabsf", "llabs", "__habs", "__habs2"].contains(&op.name.as_str())
                 || (op.name == "abs" && ty == Ty::I32))
     };
     std::iter::once(hole(ty)).chain(matching(ops, changes_sign).map(Expr::call)).collect()
 }
 
 fn comparisons<'a>(ops: &'a [&'static Op], ty: Ty) -> impl Iterator<Item = &'static Op> + Clone + 'a {
-    matching(ops, move |op| op.family == Family::Comparison && op.params[0] == ty)
+    matching(ops, move |op| op.family == Family::Comparison && op.params[0] == ty && op.result == Ty::Bool)
 }
 
 fn selections(ops: &[&'static Op]) -> Vec<Expr> {
@@ -127,8 +127,9 @@ fn selections(ops: &[&'static Op]) -> Vec<Expr> {
             })
             .map(Expr::call),
         );
-        let tests =
-            comparisons(ops, ty).chain(matching(ops, |op| op.family == Family::Classification && op.params == [ty]));
+        let tests = comparisons(ops, ty).chain(matching(ops, |op| {
+            op.family == Family::Classification && op.params == [ty] && op.result == Ty::Bool
+        }));
         for test in tests {
             let mut add = |condition: Expr, yes: &Expr, no: &Expr| {
                 shapes.push(Expr::Apply(select, vec![condition, yes.clone(), no.clone()]))
@@ -151,10 +152,12 @@ fn selections(ops: &[&'static Op]) -> Vec<Expr> {
 
 fn extremes(ops: &[&'static Op]) -> Vec<Expr> {
     let mut shapes = Vec::new();
-    for ty in Ty::ARITHMETIC {
+    for ty in Ty::ARITHMETIC.into_iter().chain([Ty::F16, Ty::BF16, Ty::Half2, Ty::Bfloat2]) {
         // For floats, `min` and `max` only repeat `fmin` and `fmax`.
-        let picks: Vec<_> =
-            matching(ops, |op| op.family == Family::MinMax && op.params == [ty, ty] && op.alias.is_some()).collect();
+        let picks: Vec<_> = matching(ops, |op| {
+            op.family == Family::MinMax && op.params == [ty, ty] && (op.alias.is_some() || ty.is_class())
+        })
+        .collect();
         let signs = signed_leaves(ops, ty);
         for (&first, &second) in picks.iter().flat_map(|first| picks.iter().map(move |second| (first, second))) {
             let clamp = nest(first, 0, &Expr::call(second));

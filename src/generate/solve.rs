@@ -7,6 +7,9 @@ use crate::lang::{Ty, Value};
 pub fn threshold(ty: Ty, negative: bool, target: Value, result: impl Fn(Value) -> Option<Value>) -> Option<Value> {
     let (least, greatest) = ty.ranks();
     let finite = i128::from(ty.is_float());
+    if ty.is_pair() || target.ty.is_pair() {
+        return None;
+    }
     let (mut near, mut far) = if negative { (-1 - finite, least + finite) } else { (finite, greatest - finite) };
     if !ty.holds(near) || target.is_nan() {
         return None;
@@ -20,7 +23,7 @@ pub fn threshold(ty: Ty, negative: bool, target: Value, result: impl Fn(Value) -
         return None;
     }
     while near.abs_diff(far) > 1 {
-        let middle = (near + far) / 2;
+        let middle = near.midpoint(far);
         if side(middle) == Some(start) { near = middle } else { far = middle }
     }
     Some(Value::from_rank(ty, if start || side(far).is_none() { near } else { far }))

@@ -1,9 +1,9 @@
 //! Every operation on its edge values, with every mix of literal and runtime arguments.
 
 use super::edges;
-use super::inputs::{cross_product, shares};
+use super::inputs::{cross_product, every_input, shares};
 use crate::lang::{Binding, Case, Expr, Leaf, Row, Value};
-use crate::ops::{Family, Op};
+use crate::ops::{Family, Group, Op};
 
 /// In units of one exact operation on literals. Starting nvcc for both builds costs about 1,000.
 const LEAST_BATCH: usize = 3000;
@@ -29,10 +29,19 @@ struct Budget {
 }
 
 const PARAMETER_ROWS: usize = 24;
+/// It stands for the memory that 65,536 rows take, more than for their time.
+const ALL_ROWS_COST: usize = 1000;
 
 fn budget(op: &Op) -> Budget {
     let mixes = (1usize << op.params.len()).saturating_sub(2).max(1);
     let (literal_cases, mixed_cases, mixed_rows, runtime_rows) = match op.family {
+        _ if op.group == Group::Complex && !op.is_exact() => (24, 4, 40, 600),
+        _ if op.group == Group::Complex => (49, 8, 100, 2000),
+        _ if op.group == Group::Fp8 => (40, 0, 0, 4000),
+        _ if op.group == Group::Float128 => (if op.family.is_routine() { 50 } else { 200 }, 8, 100, 2000),
+        _ if op.params.iter().any(|ty| ty.is_pair()) => (64, 8, 100, 4000),
+        _ if op.group != Group::BuiltIn && op.params.len() > 1 => (200, 24, 200, 8000),
+        _ if op.group != Group::BuiltIn && !op.params[0].is_class() => (150, 0, 0, 8000),
         Family::Special => (500, 40, 64, 1200),
         _ if op.family.is_routine() => (600, 60, 200, 8000),
         Family::Directed | Family::Simd | Family::Dpx => (500, 48, 200, 8000),
@@ -68,8 +77,11 @@ pub fn cases(op: &'static Op, variants: Variants) -> Vec<Case> {
 }
 
 /// The inputs of one of the sweep's cases.
-pub fn rows(case: &Case) -> Vec<Row> {
+pub fn rows(case: &Case, runs_code: bool) -> Vec<Row> {
     let Some(op) = case.expr.op() else { return vec![case.row()] };
+    if let Some(rows) = (runs_code && case.uses(Binding::Memory)).then(|| every_input(op)).flatten() {
+        return rows;
+    }
     let count = match case.uses(Binding::Literal) {
         _ if case.uses(Binding::Parameter) => PARAMETER_ROWS,
         true => budget(op).mixed_rows,
@@ -85,6 +97,7 @@ pub fn rows(case: &Case) -> Vec<Row> {
 /// What is likeliest to need shrinking comes first, so that it is shrunk while the rest compiles.
 fn stretch(op: &Op) -> u8 {
     match op.family {
+        _ if op.group != Group::BuiltIn => u8::from(op.group == Group::Complex),
         Family::Elementary | Family::Remainder | Family::Fast | Family::Directed | Family::Simd => 2,
         Family::Special if op.params.len() == 1 => 2,
         Family::Special => 1,
@@ -118,11 +131,12 @@ pub fn batches(ops: &[&'static Op], variants: Variants) -> Vec<Vec<Part>> {
         (0..parts).map(move |remainder| (Part { op, remainder, parts }, cost / parts))
     };
     let mut costed: Vec<_> = ops.iter().flat_map(parts).collect();
-    costed.sort_by_key(|&(part, cost)| (stretch(part.op), std::cmp::Reverse(cost / LEAST_BATCH)));
+    costed.sort_by_key(|&(part, cost)| (stretch(part.op), part.op.group, std::cmp::Reverse(cost / LEAST_BATCH)));
     let mut rest: usize = costed.iter().map(|(_, cost)| cost).sum();
-    let (mut batches, mut room) = (Vec::<Vec<_>>::new(), 0);
+    let (mut batches, mut room) = (Vec::<Vec<Part>>::new(), 0);
     for (part, cost) in costed {
-        if batches.is_empty() || room <= cost / 2 {
+        // A batch reads the headers of one group only.
+        if batches.last().is_none_or(|batch| batch[0].op.group != part.op.group) || room <= cost / 2 {
             batches.push(Vec::new());
             room = (rest / SHARE_OF_REST).clamp(LEAST_BATCH, MOST_BATCH);
         }
@@ -137,5 +151,7 @@ fn cost(op: &'static Op, variants: Variants) -> usize {
     let length = |mask: usize, p: usize| if mask >> p & 1 == 1 { edges::of_type(op.params[p]).len() } else { 1 };
     let lengths = |mask| (0..op.params.len()).map(|p| length(mask, p)).collect::<Vec<_>>();
     let cases = mixes(op, variants).map(|(mask, cases)| shares(&lengths(mask), cases).iter().product::<usize>());
-    cases.sum::<usize>() * op.compile_cost()
+    let has_all_rows =
+        op.group != Group::BuiltIn && matches!(op.params[..], [ty] if ty.lane().unwrap_or(ty).bytes() == 2);
+    cases.sum::<usize>() * op.compile_cost() + if has_all_rows { ALL_ROWS_COST } else { 0 }
 }

@@ -103,7 +103,7 @@ fn swarm_trees_are_well_formed_and_reach_every_row_and_binding() {
     cases.iter().step_by(10).for_each(assert_well_formed);
     let seen: HashSet<_> = cases.iter().flat_map(|case| case.expr.ops()).collect();
     let missing: Vec<_> =
-        every_op().into_iter().filter(|op| !seen.contains(op) && op.bound.text() != "no bound").collect();
+        every_op().into_iter().filter(|op| !seen.contains(op) && !op.bound.text().starts_with("no bound")).collect();
     assert!(missing.is_empty(), "{missing:?}");
     let bindings: HashSet<_> = cases.iter().flat_map(|case| &case.leaves).map(|leaf| leaf.binding).collect();
     assert_eq!(bindings.len(), Binding::CONSTANT.len() + 2);

@@ -3,7 +3,7 @@
 use super::solve::threshold;
 use super::{edges, identities, inputs};
 use crate::lang::{Binding, Case, Expr, Leaf, Row, Ty, Value};
-use crate::ops::{Domain, Family, Op};
+use crate::ops::{Domain, Family, Group, Op};
 use crate::oracle::{self, Flags, Liberty, Subject};
 use arbitrary::Unstructured;
 use fastrand::Rng;
@@ -40,7 +40,7 @@ pub fn random_bytes(rng: &mut Rng, count: usize) -> Vec<u8> {
 /// What the trees of one group are made of.
 pub struct Style {
     /// For each result type, the rows to choose from, in groups that are equally likely.
-    menu: [Vec<Vec<&'static Op>>; 11],
+    menu: [Vec<Vec<&'static Op>>; Ty::ALL.len()],
     roots: Vec<Vec<&'static Op>>,
     identities: Vec<&'static Case>,
     depth: usize,
@@ -150,7 +150,8 @@ pub fn is_judgeable(case: &Case) -> bool {
     let turns = if case.is_fixed() { 1 } else { 12 };
     (0..turns).any(|turn| {
         let row: Row = (0..case.leaves.len()).map(|index| value(index, turn)).collect();
-        Subject::new(case, &row, Flags::default()).allowed(Liberty::AsWritten).is_ok_and(|set| !set.is_unbounded())
+        let subject = Subject::new(case, &row, Flags::default());
+        subject.allowed(Liberty::AsWritten).is_ok_and(|set| !set.is_unbounded() || subject.is_complex_without_bound())
     })
 }
 
@@ -226,7 +227,8 @@ impl<'a> Tree<'a> {
     }
 
     fn constant(&mut self, value: Value, u: &mut Unstructured) -> Expr {
-        self.leaves.push(Leaf::fixed(value, if u.percent(70) { self.style.constant } else { Binding::Literal }));
+        let is_contrived = u.percent(70) && self.style.constant.fits(value.ty);
+        self.leaves.push(Leaf::fixed(value, if is_contrived { self.style.constant } else { Binding::Literal }));
         Expr::Leaf(self.leaves.len() - 1, value.ty)
     }
 }
@@ -236,7 +238,9 @@ impl<'a> Tree<'a> {
 pub fn solved(case: &Case, u: &mut Unstructured) -> Option<Case> {
     let is_free = |leaf: &usize| case.leaves[*leaf].value.is_some() && !inputs::candidates(case, *leaf).1;
     let solvable = |node: &&Expr| {
-        node.op().is_some() && node.ty() != Ty::Bool && node.ops().all(|op| op.family != Family::Special)
+        node.op().is_some()
+            && node.ty() != Ty::Bool
+            && node.ops().all(|op| op.family != Family::Special && op.group != Group::Complex)
     };
     let node = u.pick(&case.expr.nodes().filter(solvable).collect::<Vec<_>>())?;
     let unknown = u.pick(&node.leaves().filter(is_free).collect::<Vec<_>>())?;

@@ -47,5 +47,13 @@ pub struct Card {
     pub driver: String,
 }
 
+impl Card {
+    /// The newest toolkit whose PTX its driver can compile, as major and minor.
+    pub fn cuda_release(&self) -> Option<(u32, u32)> {
+        let (major, minor) = self.driver.rsplit_once("CUDA ")?.1.split_once('.')?;
+        major.parse().ok().zip(minor.parse().ok())
+    }
+}
+
 #[cfg(test)]
 mod tests;

@@ -49,6 +49,8 @@ pub(super) fn command(ordinal: usize) -> Command {
     let mut command = Command::new("/proc/self/exe");
     // Every kernel of a file is launched, so loading them one by one would only be slower.
     command.arg0("cufold-gpu-worker").env(ROLE, ordinal.to_string()).env("CUDA_MODULE_LOADING", "EAGER");
+    // What the driver compiles is never run again, and would crowd a user's own code out of its cache.
+    command.env("CUDA_CACHE_DISABLE", "1");
     command
 }
 

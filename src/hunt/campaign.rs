@@ -9,11 +9,13 @@ use crate::cuda::meter::{self, Phase};
 use crate::error::Result;
 use crate::generate::inputs;
 use crate::generate::patterns::{Coverage, Patterns};
+use crate::generate::rota::Rota;
 use crate::generate::trees::{Style, random_bytes};
 use crate::lang::Case;
 use crate::ops::Op;
 use arbitrary::Unstructured;
 use fastrand::Rng;
+use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 use std::hash::BuildHasher;
@@ -26,6 +28,8 @@ const GROUP_BYTES: usize = 60_000;
 const MOST_BATCHES_PER_ROUND: u64 = 48;
 /// One batch in so many has some of its cases scanned. It is odd, so that patterns and trees both get their turn.
 const SCAN_PERIOD: u64 = 5;
+/// One batch in so many goes to a variation. No turn of the rota keeps step with it.
+const VARIATION_PERIOD: u64 = 7;
 const MOST_SHARDS_IN_VIEW: u64 = 8;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
@@ -42,14 +46,17 @@ pub enum Strategy {
 }
 
 pub struct Campaign {
-    ops: Vec<&'static Op>,
+    rota: Rota,
+    /// For each share of the rota.
+    patterns: Vec<Patterns>,
     seed: u64,
     strategy: Strategy,
     runs_code: bool,
-    patterns: Patterns,
     repeats: Repeats,
     /// Every how many batches it looks back at for repeats.
     step_back: u64,
+    /// How many of the backends, at their end, are the first one with other flags or roads.
+    variations: usize,
 }
 
 fn cost(case: &Case) -> usize {
@@ -60,15 +67,14 @@ fn cost(case: &Case) -> usize {
 impl Campaign {
     pub fn new(ops: &[&'static Op], seed: u64, strategy: Strategy, runs_code: bool) -> Campaign {
         let enumerates = matches!(strategy, Strategy::Mixed | Strategy::Patterns);
-        Campaign {
-            ops: ops.to_vec(),
-            seed,
-            strategy,
-            runs_code,
-            patterns: Patterns::new(if enumerates { ops } else { &[] }, seed),
-            repeats: Repeats::default(),
-            step_back: 1,
-        }
+        let rota = Rota::new(ops);
+        let patterns =
+            rota.shares.par_iter().map(|it| Patterns::new(if enumerates { &it.own } else { &[] }, seed)).collect();
+        Campaign { rota, patterns, seed, strategy, runs_code, repeats: Repeats::default(), step_back: 1, variations: 0 }
+    }
+
+    pub fn varied(self, variations: usize) -> Campaign {
+        Campaign { variations, ..self }
     }
 
     /// To know what the other shards hold, a shard must generate their batches too. That is worth it only for a few.
@@ -88,14 +94,32 @@ impl Campaign {
         }
     }
 
+    /// Over all groups together.
     pub fn coverage(&self, batches: u64) -> Vec<Coverage> {
-        self.patterns.coverage(self.pattern_batches(batches))
+        let mut all: Vec<Coverage> = Vec::new();
+        for (share, patterns) in self.patterns.iter().enumerate() {
+            for class in patterns.coverage(self.pattern_batches(self.rota.taken(share, batches))) {
+                match all.iter_mut().find(|it| it.class == class.class) {
+                    Some(total) => total.add(&class),
+                    None => all.push(class),
+                }
+            }
+        }
+        all
     }
 
-    /// The cases of one batch. There are none once a campaign of patterns alone has tried them all.
+    /// The share of the rota that a batch belongs to, and its number among that share's batches.
+    fn place(&self, batch: u64) -> (usize, u64) {
+        let share = self.rota.whose(batch);
+        (share, self.rota.taken(share, batch))
+    }
+
+    /// The cases of one batch. There are none once a campaign of patterns alone has tried all of that group's.
     pub fn cases(&self, batch: u64) -> Vec<Case> {
+        let (share, turn) = self.place(batch);
+        let ops = &self.rota.shares[share].for_trees;
         if self.is_enumerated(batch) {
-            let cases = self.patterns.batch(self.pattern_batches(batch));
+            let cases = self.patterns[share].batch(self.pattern_batches(turn));
             if !cases.is_empty() || self.strategy == Strategy::Patterns {
                 return cases;
             }
@@ -106,9 +130,9 @@ impl Campaign {
             let bytes = random_bytes(&mut rng, GROUP_BYTES);
             let u = &mut Unstructured::new(&bytes);
             let style = if self.strategy == Strategy::Uniform {
-                Style::uniform(&self.ops)
+                Style::uniform(ops)
             } else {
-                Style::swarm(&self.ops, self.runs_code, u)
+                Style::swarm(ops, self.runs_code, u)
             };
             for _ in 0..GROUP_CASES {
                 let case = style.draw(u);
@@ -122,13 +146,27 @@ impl Campaign {
     }
 
     fn is_enumerated(&self, batch: u64) -> bool {
-        self.pattern_batches(batch + 1) > self.pattern_batches(batch)
+        let (_, turn) = self.place(batch);
+        self.pattern_batches(turn + 1) > self.pattern_batches(turn)
+    }
+
+    /// Whether a backend gets a batch. A variation takes the first one's place.
+    fn goes_to(&self, batch: u64, backend: usize, backends: usize) -> bool {
+        let named = backends - self.variations;
+        let is_varied = self.variations > 0 && batch % VARIATION_PERIOD == VARIATION_PERIOD - 1;
+        match backend.checked_sub(named) {
+            Some(variation) => is_varied && batch / VARIATION_PERIOD % self.variations as u64 == variation as u64,
+            None => backend > 0 || !is_varied,
+        }
     }
 }
 
 impl Batches for Campaign {
     fn examine<'a>(&self, batch: u64, backends: &[&'a dyn Backend]) -> Option<Result<Vec<Examined>>> {
-        let mut cases = Some(meter::time(Phase::Generating, || self.cases(batch))).filter(|cases| !cases.is_empty())?;
+        let mut cases = meter::time(Phase::Generating, || self.cases(batch));
+        if cases.is_empty() && self.coverage(batch).iter().all(|class| class.cases_tried == class.cases) {
+            return None;
+        }
         meter::time(Phase::Generating, || {
             self.repeats.drop_from(&mut cases, batch, self.step_back, |it| self.cases(it))
         });
@@ -143,12 +181,20 @@ impl Batches for Campaign {
         let finish = |staged: Staged| {
             let backend = staged.backend;
             let mut examined = staged.judge(&mut |_, _| {})?;
-            if batch % SCAN_PERIOD == SCAN_PERIOD - 1 {
+            if self.place(batch).1 % SCAN_PERIOD == SCAN_PERIOD - 1 {
                 examined.merge(scan(backend, &cases, self.seed ^ batch)?);
             }
             Ok(examined)
         };
-        Some(backends.iter().map(staged).collect::<Vec<_>>().into_iter().map(finish).collect())
+        let chosen =
+            backends.iter().zip(0..).map(|(it, index)| self.goes_to(batch, index, backends.len()).then(|| staged(it)));
+        Some(
+            chosen
+                .collect::<Vec<_>>()
+                .into_iter()
+                .map(|staged| staged.map_or(Ok(Examined::default()), finish))
+                .collect(),
+        )
     }
 
     /// Early rounds are short, so that the first findings come soon.

@@ -39,7 +39,7 @@ impl Crash {
 
 /// Keeps a failure if it is a crash or a hang, is unlike those so far, and comes again.
 pub(super) fn note(target: &Target, kernels: &[Kernel], build: Build, message: &str) {
-    let Some(kind) = Breakdown::told_by(message) else { return };
+    let Some(kind) = Breakdown::told_by(message).filter(|_| build != Build::Jit) else { return };
     let fixed = |trial: &Trial| trial.rows.first().map_or(trial.case.clone(), |row| trial.case.at(row));
     let crash = Crash {
         kind,
@@ -47,11 +47,10 @@ pub(super) fn note(target: &Target, kernels: &[Kernel], build: Build, message: &
         build,
         cases: kernels.iter().flat_map(|kernel| kernel.iter()).map(fixed).collect(),
         // With a second header, nvcc runs on it again, and with no other flags than the first line shows.
-        program: format!(
-            "// Build: {} -cubin repro.cu\n#include <cmath>\n{}",
-            target.command_text(build),
-            source::file(kernels, build)
-        ),
+        program: match build {
+            Build::Nvrtc => format!("// Give this to NVRTC, with {}\n", target.nvrtc_options().join(" ")),
+            _ => format!("// Build: {} -cubin repro.cu\n#include <cmath>\n", target.command_text(build)),
+        } + &source::file(kernels, build),
         message: message.into(),
     };
     let is_new = |kept: &[Crash]| !kept.iter().any(|known| known.accounts_for(&crash));

@@ -3,7 +3,7 @@
 use super::Seen;
 use crate::cuda::{Build, Source};
 use crate::lang::{Binding, Case, Leaf, Row, Value};
-use crate::oracle::{Agreement, Judgement, Liberty, Subject};
+use crate::oracle::{Agreement, FLUSHED, Liberty, Subject};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -16,8 +16,9 @@ pub struct Sighting {
 }
 
 impl Sighting {
+    /// A result without a bound is compared as it stands.
     pub(super) fn of(seen: &Seen) -> Option<Sighting> {
-        let Judgement::Allowed(liberty) = seen.judgement else { return None };
+        let liberty = seen.judgement.comparable()?;
         Some(Sighting { build: seen.build, source: seen.source, value: seen.value, liberty })
     }
 }
@@ -34,14 +35,15 @@ impl Divergence {
         &self.sightings[0].0
     }
 
-    /// Single operations are told apart; of nested expressions, one example for each reason is enough.
+    /// Single operations are told apart; of nested expressions, one example for each reason is enough. So is one
+    /// of a fold that ignores `-ftz`, which nearly every operation shows.
     pub fn kind(&self) -> (&'static str, &'static str) {
         kind(self.reason, self.case())
     }
 }
 
 fn kind(reason: &'static str, case: &Case) -> (&'static str, &'static str) {
-    (reason, case.expr.only_op().map_or("", |op| op.concept))
+    (reason, case.expr.only_op().filter(|_| reason != FLUSHED).map_or("", |op| op.concept))
 }
 
 /// The first result of a single operation on some arguments, with the bindings that gave it.

@@ -63,7 +63,7 @@ impl<'a> Judge<'a> {
 
     fn trial(&mut self, trial: &Trial, allowed: &[PackedSet], outcomes: &[(Build, &Outcome)]) -> Vec<Suspect> {
         let missing = outcomes.iter().filter_map(|(_, outcome)| outcome.as_ref().err().copied());
-        let refusals = missing.clone().filter(|&doubt| doubt == Doubt::CompilerFailed).count();
+        let refusals = missing.clone().filter(|doubt| matches!(doubt, Doubt::CompilerFailed | Doubt::Lacking)).count();
         self.counts.generated += 1;
         self.counts.compiled += u64::from(refusals < outcomes.len());
         self.counts.needed_gpu += u64::from(missing.clone().any(|doubt| doubt == Doubt::NeedsGpu));
@@ -85,6 +85,18 @@ impl<'a> Judge<'a> {
             if let Some(wrong) = seen.iter().find(|it| it.judgement == Judgement::Violation) {
                 self.counts.results_violating += 1;
                 suspects.consider(trial.case.at(row), wrong.value, wrong.build);
+            } else if !seen.is_empty()
+                && subject.is_complex_without_bound()
+                && seen.iter().all(|it| it.judgement.comparable().is_some())
+            {
+                let sightings: SmallVec<[Sighting; 4]> = seen.iter().filter_map(Sighting::of).collect();
+                let diverges = self.comparer.diverges(subject, &sightings);
+                self.counts.results_divergent += u64::from(diverges);
+                if let Some(doubt) = doubt.filter(|_| !diverges) {
+                    self.counts.results_undecided.add(doubt, 1);
+                    last_doubt = Some(doubt);
+                    continue;
+                }
             } else if doubt.is_some() || seen.is_empty() {
                 last_doubt = doubt.or(last_doubt);
                 last_doubt.into_iter().for_each(|doubt| self.counts.results_undecided.add(doubt, 1));

@@ -31,7 +31,7 @@ pub fn observe(backend: &dyn Backend, kernels: &[Kernel], build: Build) -> Resul
     match without_refused_ops(backend, kernels, build, |rest| backend.observe(rest, build)) {
         Err(error @ (Error::Rejected(_) | Error::Fault(_))) => {
             if matches!(error, Error::Rejected(_)) {
-                vet(backend, kernels, build)?;
+                vet(backend, &without(kernels, &refusal(backend, build)), build)?;
             }
             without_refused_ops(backend, kernels, build, |rest| bisect(backend, rest, build))
         }
@@ -39,14 +39,28 @@ pub fn observe(backend: &dyn Backend, kernels: &[Kernel], build: Build) -> Resul
     }
 }
 
-/// Whether a trial holds an operation on which nvcc is known to fail.
-fn refusal(backend: &dyn Backend, build: Build) -> impl Fn(&Trial) -> bool + use<> {
-    let vetted = with_vetted(backend, build, |vetted| vetted.clone());
-    move |trial| trial.case.expr.ops().any(|op| vetted.get(op) == Some(&false))
+/// Why a trial is not compiled: the target lacks one of its operations, or nvcc is known to fail on one.
+fn refusal(backend: &dyn Backend, build: Build) -> impl Fn(&Trial) -> Option<Doubt> {
+    let (vetted, target) = (with_vetted(backend, build, |vetted| vetted.clone()), backend.target());
+    let lacks_road = build == Build::Nvrtc
+        && target.toolkit.nvcc.is_some()
+        && (target.toolkit.nvrtc().is_none() || target.arch.is_mixed());
+    move |trial| {
+        let lacks = |op: &Op| !target.has(op) || (build == Build::Nvrtc && !op.is_in_nvrtc);
+        let of_op = |op| {
+            if lacks(op) {
+                Some(Doubt::Lacking)
+            } else {
+                (vetted.get(op) == Some(&false)).then_some(Doubt::CompilerFailed)
+            }
+        };
+        lacks_road.then_some(Doubt::Lacking).or_else(|| trial.case.expr.ops().find_map(of_op))
+    }
 }
 
-fn without<'a>(kernels: &[Kernel<'a>], is_refused: &impl Fn(&Trial) -> bool) -> Vec<Kernel<'a>> {
-    kernels.iter().flat_map(|kernel| kernel.split(is_refused)).filter(|part| !part.is_empty()).collect()
+fn without<'a>(kernels: &[Kernel<'a>], refusal: &impl Fn(&Trial) -> Option<Doubt>) -> Vec<Kernel<'a>> {
+    let parts = kernels.iter().flat_map(|kernel| kernel.split(|trial| refusal(trial).is_some()));
+    parts.filter(|part| !part.is_empty()).collect()
 }
 
 /// Has `compile` observe the trials that are not refused.
@@ -56,10 +70,10 @@ fn without_refused_ops(
     build: Build,
     compile: impl Fn(&[Kernel]) -> Result<Vec<Outcome>>,
 ) -> Result<Vec<Outcome>> {
-    let is_refused = refusal(backend, build);
-    let rest = without(kernels, &is_refused);
+    let refusal = refusal(backend, build);
+    let rest = without(kernels, &refusal);
     let mut outcomes = if rest.is_empty() { Vec::new() } else { compile(&rest)? }.into_iter();
-    let outcome = |trial| if is_refused(trial) { Some(Err(Doubt::CompilerFailed)) } else { outcomes.next() };
+    let outcome = |trial| refusal(trial).map(Err).or_else(|| outcomes.next());
     Ok(kernels.iter().flat_map(|kernel| kernel.iter()).filter_map(outcome).collect())
 }
 

@@ -30,7 +30,9 @@ impl Batches for Sweep {
         let cases: Vec<Case> =
             meter::time(Phase::Generating, || parts.flat_map(|part| part.cases(self.variants)).collect());
         // All are compiled before any is let go, so that those with the same PTX share it.
-        let staged: Vec<_> = backends.iter().map(|&it| Staged::new(it, &cases, &|_, case| sweep::rows(case))).collect();
+        let runs_code = backends.iter().any(|it| it.runs_code());
+        let rows = |_, case: &Case| sweep::rows(case, runs_code);
+        let staged: Vec<_> = backends.iter().map(|&it| Staged::new(it, &cases, &rows)).collect();
         Some(staged.into_iter().map(|staged| staged.judge(&mut |_, _| {})).collect())
     }
 

@@ -18,11 +18,12 @@ pub enum Class {
 impl Class {
     pub fn of(value: Value) -> Class {
         match value {
+            _ if let [first, second] = value.lanes()[..] => Class::of(first).min(Class::of(second)),
             _ if value.is_nan() => Class::Nan,
             _ if !value.is_finite() => Class::Infinite,
             _ if value.is_zero() => Class::Zero,
             _ if value.is_subnormal() => Class::Subnormal,
-            _ if value.bits == value.ty.sign_bit() => Class::TopBit,
+            _ if value.ty.is_integer() && value.bits == value.ty.sign_bit() => Class::TopBit,
             _ => Class::Ordinary,
         }
     }
@@ -42,9 +43,12 @@ pub enum Symptom {
 
 impl Symptom {
     pub fn of(case: &Case, observed: Value) -> Symptom {
-        let Some(right) = oracle::nominal(&case.expr, &case.row()).filter(|right| right.ty.is_float()) else {
+        let Some(right) = oracle::nominal(&case.expr, &case.row()).filter(|right| !right.ty.is_integer()) else {
             return Symptom::Value;
         };
+        let differing =
+            right.lanes().into_iter().zip(observed.lanes()).find(|(right, observed)| !right.is_like(*observed));
+        let (right, observed) = differing.unwrap_or((right.lanes()[0], observed.lanes()[0]));
         match (Class::of(right), Class::of(observed)) {
             (Class::Nan, Class::Nan) => Symptom::NanSign,
             (Class::Zero, Class::Zero) => Symptom::ZeroSign,

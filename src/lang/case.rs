@@ -55,6 +55,11 @@ impl Binding {
         !matches!(self, Binding::Memory | Binding::Parameter)
     }
 
+    /// Some ways need a type that can be compared, and made from one word of bits.
+    pub fn fits(self, ty: Ty) -> bool {
+        ty.is_built_in() || matches!(ty, Ty::F16 | Ty::BF16) || self <= Binding::Inlined
+    }
+
     pub fn is_loaded(self) -> bool {
         matches!(self, Binding::Memory | Binding::Guarded)
     }

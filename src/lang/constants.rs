@@ -33,7 +33,7 @@ pub fn constant(name: &str) -> Option<Value> {
 /// Such as `numeric_limits<float>::max()`.
 fn numeric_limit(text: &str) -> Option<Value> {
     let (words, member) = text.strip_prefix(LIMITS)?.trim_start().strip_prefix('<')?.split_once(">::")?;
-    let ty = Ty::from_words(&words.split_whitespace().collect::<Vec<_>>())?;
+    let ty = Ty::from_words(&words.split_whitespace().collect::<Vec<_>>()).filter(|ty| ty.is_built_in())?;
     let (least, greatest) = ty.ranks();
     let rank = match (member.strip_suffix("()")?, ty.is_float()) {
         ("min" | "lowest", false) => least,

@@ -6,6 +6,8 @@ use super::literal::named_constant;
 use super::{Binding, Leaf, Ty, parse_value};
 use crate::error::Result;
 
+pub const KNOWN_TYPES: &str =
+    "use float, double, bool, an integer type, or one such as __half, __nv_fp8_e4m3 or cuda::std::complex<float>";
 const MOST_VARIABLES: usize = 1000;
 
 #[derive(Clone, Debug)]
@@ -21,7 +23,7 @@ pub fn parse_declarations(texts: &[impl AsRef<str>]) -> Result<Vec<Declaration>>
         let text = text.as_str();
         for statement in text.split(';').filter(|statement| !statement.trim().is_empty()) {
             let mut previous = None;
-            for part in statement.split(',') {
+            for part in declarators(statement) {
                 let declaration = declarator(text, part, previous, &declared).map_err(|error| error.in_text(text))?;
                 previous = Some(declaration.leaf);
                 declared.push(declaration);
@@ -29,6 +31,15 @@ pub fn parse_declarations(texts: &[impl AsRef<str>]) -> Result<Vec<Declaration>>
         }
     }
     Ok(declared)
+}
+
+/// Splits at the commas that are not inside a value such as `(1, 2)`.
+fn declarators(statement: &str) -> impl Iterator<Item = &str> {
+    let mut depth = 0;
+    statement.split(move |c| {
+        depth += i32::from("({".contains(c)) - i32::from(")}".contains(c));
+        c == ',' && depth <= 0
+    })
 }
 
 /// Reads `part`, a slice of `text`. After a comma, `previous` lends its type and binding.
@@ -52,7 +63,8 @@ fn declarator(
     let (head, value) = part.split_once('=').map_or((part, None), |(head, value)| (head, Some(value)));
     let mut words: Vec<&str> = head.split_whitespace().collect();
     let name = words.pop().ok_or_else(|| fault(part, "a declaration has no name".into(), form))?;
-    let reserved = Ty::is_word(name) || named_constant(name).is_some();
+    // The newer types have names, such as `half`, that stored cases may have given to variables.
+    let reserved = Ty::from_words(&[name]).is_some_and(Ty::is_built_in) || named_constant(name).is_some();
     if reserved || !name.chars().all(is_name_char) || name.starts_with(|c: char| c.is_ascii_digit()) {
         return Err(fault(name, format!("`{name}` cannot name a variable"), form));
     }
@@ -68,10 +80,13 @@ fn declarator(
         (None, Some(previous)) if words.is_empty() => Leaf::open(previous.ty, previous.binding),
         _ if type_words.is_empty() => return Err(fault(name, format!("`{name}` has no type"), form)),
         _ => {
-            let advice = "use float, double, bool or an integer type";
-            return Err(fault(head.trim(), format!("unknown type `{}`", type_words.join(" ")), advice));
+            return Err(fault(head.trim(), format!("unknown type `{}`", type_words.join(" ")), KNOWN_TYPES));
         }
     };
+    if !leaf.binding.fits(leaf.ty) {
+        let message = format!("a {} cannot be `{}`", leaf.ty, leaf.binding.keyword());
+        return Err(fault(head.trim(), message, "make it literal, constexpr or inlined"));
+    }
     if let Some(value) = value {
         let advice = "give a number, nan, inf or a bit pattern that the type holds";
         leaf.value = Some(parse_value(value, leaf.ty).map_err(|cause| fault(value.trim(), cause, advice))?);

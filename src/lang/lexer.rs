@@ -48,13 +48,13 @@ pub fn tokens(text: &str) -> Result<Vec<Token<'_>>, Diagnostic> {
         } else if let Some(call) = rest.strip_prefix(LIMITS).filter(|it| it.starts_with('<')) {
             (Kind::Name, LIMITS.len() + call.find("()").map_or(call.len(), |at| at + 2))
         } else if is_name_char(first) {
-            (Kind::Name, rest.find(|c| !is_name_char(c)).unwrap_or(rest.len()))
+            (Kind::Name, name_length(rest))
         } else if first == '"' {
             let unclosed = || Diagnostic::new(start..text.len(), "this string is not closed", "add a `\"`");
             (Kind::Quoted, rest[1..].find('"').ok_or_else(unclosed)? + 2)
         } else if PAIRS.iter().any(|pair| rest.starts_with(pair)) {
             (Kind::Symbol, 2)
-        } else if "+-*/%&|^~!<>?:(),".contains(first) {
+        } else if "+-*/%&|^~!<>?:(),.".contains(first) {
             (Kind::Symbol, 1)
         } else {
             let span = start..start + first.len_utf8();
@@ -71,6 +71,13 @@ pub fn tokens(text: &str) -> Result<Vec<Token<'_>>, Diagnostic> {
 
 pub fn is_name_char(c: char) -> bool {
     c.is_ascii_alphanumeric() || c == '_'
+}
+
+/// With Thrust's namespace, and the argument of `complex`.
+fn name_length(text: &str) -> usize {
+    let rest = text.strip_prefix("thrust::").unwrap_or(text);
+    let complex = ["complex<float>", "complex<double>"].into_iter().find(|name| rest.starts_with(name));
+    text.len() - rest.len() + complex.map_or_else(|| rest.find(|c| !is_name_char(c)).unwrap_or(rest.len()), str::len)
 }
 
 fn number_length(text: &str) -> usize {

@@ -1,8 +1,14 @@
 //! C++ literals and named constants: read with one correct rounding, and written bit for bit.
 
 use super::{Ty, Value};
+use crate::number::Exact;
+use crate::ops::real;
 use rug::Float;
+use rug::float::Round;
 use std::f64::consts;
+
+/// The template that spells a value which has no literal. It takes the low word first.
+pub const FROM_BITS: &str = "from_bits";
 
 /// Reads a number token as C++ types it.
 pub fn read_number(token: &str) -> Result<Value, String> {
@@ -13,9 +19,10 @@ pub fn read_number(token: &str) -> Result<Value, String> {
     if text.ends_with('l') {
         return Err("device code has no long double".into());
     }
-    match text.strip_suffix('f') {
-        Some(digits) => read_float(digits, Ty::F32),
-        None => read_float(&text, Ty::F64),
+    match (text.strip_suffix('f'), text.strip_suffix('q')) {
+        (Some(digits), _) => read_float(digits, Ty::F32),
+        (_, Some(digits)) => read_float(digits, Ty::F128),
+        _ => read_float(&text, Ty::F64),
     }
 }
 
@@ -35,18 +42,37 @@ pub fn read_float(digits: &str, ty: Ty) -> Result<Value, String> {
         let parsed = Float::parse_radix(significand, 16).map_err(|_| malformed())?;
         let exponent = exponent.parse::<i32>().map_err(|_| malformed())?;
         let exact = Float::with_val(4 * significand.len() as u32, parsed) << exponent;
-        (Value::from_f64(ty, if ty == Ty::F32 { exact.to_f32().into() } else { exact.to_f64() }), significand)
+        (nearest(&exact, ty), significand)
     } else if digits.starts_with(|c: char| c.is_ascii_digit() || c == '.') {
-        let rounded = if ty == Ty::F32 { digits.parse::<f32>().map(f64::from) } else { digits.parse() };
-        (Value::from_f64(ty, rounded.map_err(|_| malformed())?), digits.split('e').next().unwrap_or(digits))
+        digits.parse::<f64>().map_err(|_| malformed())?;
+        let (mut cut, direction) =
+            Float::with_val_round(128, Float::parse(digits).map_err(|_| malformed())?, Round::Zero);
+        // A last bit for what was cut keeps the second rounding from meeting a tie that is none.
+        if direction.is_lt() {
+            cut.set_prec(129);
+            cut.next_up();
+        }
+        (nearest(&cut, ty), digits.split('e').next().unwrap_or(digits))
     } else {
         return Err(malformed());
     };
+    let Some(value) = value else { return Err(format!("{digits} does not fit in {ty}")) };
     let vanished = value.is_zero() && significand.contains(|c| c != '0' && c != '.');
     if vanished || !value.is_finite() {
         return Err(format!("{digits} does not fit in {ty}: it would become {value}"));
     }
     Ok(value)
+}
+
+/// `None` if a type without an infinity cannot hold it.
+fn nearest(magnitude: &Float, ty: Ty) -> Option<Value> {
+    let value = real::to_value(magnitude, ty, Round::Nearest)?;
+    let is_clamped = || {
+        let (given, held) = (magnitude.to_f64(), value.to_f64());
+        (value.rank() == ty.ranks().1 && given > held * (1.0 + 0.5f64.powi(ty.precision() as i32 + 1)))
+            || (ty == Ty::E8M0 && given < held / 2.0)
+    };
+    (!ty.is_tiny() || !is_clamped()).then_some(value)
 }
 
 fn read_integer(text: &str) -> Result<Value, String> {
@@ -133,7 +159,28 @@ impl Value {
             Ty::I64 => self.integer_digits() + "LL",
             Ty::U64 => self.integer_digits() + "ULL",
             Ty::I8 | Ty::U8 | Ty::I16 | Ty::U16 => format!("({}){self}", self.ty),
+            Ty::F16 => format!("__ushort_as_half({})", self.hex()),
+            Ty::BF16 => format!("__ushort_as_bfloat16({})", self.hex()),
+            Ty::F128 if self.is_finite() => format!("{}q", self.hex_float()),
+            ty if ty.is_pair() => {
+                format!("{}({}, {})", ty.constructor(), self.lanes()[0].literal(), self.lanes()[1].literal())
+            }
+            ty => format!("{FROM_BITS}<{ty}>({})", self.pieces().map(Value::hex).collect::<Vec<_>>().join(", ")),
         }
+    }
+
+    /// As C's `%a` prints a float, and in decimal for an integer.
+    pub fn hex_float(self) -> String {
+        if let [first, second] = self.lanes()[..] {
+            return format!("({}, {})", first.hex_float(), second.hex_float());
+        }
+        let Some(Exact { is_negative, significand, exponent }) = self.exact().filter(|_| self.ty.is_float()) else {
+            return self.to_string();
+        };
+        let sign = if is_negative { "-" } else { "" };
+        let Some(top) = significand.checked_ilog2() else { return format!("{sign}0x0p+0") };
+        let fraction = format!(".{:032x}", significand << (127 - top) << 1);
+        format!("{sign}0x1{}p{:+}", fraction.trim_end_matches('0').trim_end_matches('.'), exponent + top as i32)
     }
 
     fn integer_digits(self) -> String {
@@ -150,15 +197,5 @@ pub fn exact_digits(magnitude: f64) -> String {
     if magnitude < 1024.0 && (magnitude * 4.0).fract() == 0.0 {
         return format!("{magnitude:?}");
     }
-    hex_digits(magnitude)
-}
-
-pub fn hex_digits(magnitude: f64) -> String {
-    if magnitude == 0.0 {
-        return "0x0p+0".into();
-    }
-    let (normal, shift) = if magnitude.is_normal() { (magnitude, 0) } else { (magnitude * 2f64.powi(64), 64) };
-    let exponent = (normal.to_bits() >> 52) as i32 - 1023 - shift;
-    let fraction = format!(".{:013x}", normal.to_bits() & ((1 << 52) - 1));
-    format!("0x1{}p{exponent:+}", fraction.trim_end_matches('0').trim_end_matches('.'))
+    Value::from_f64(Ty::F64, magnitude).hex_float()
 }

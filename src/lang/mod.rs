@@ -18,6 +18,7 @@ pub use crate::number::{Ty, Value};
 pub use case::{Binding, Case, Leaf, Row, Trial};
 pub use declaration::{Declaration, parse_declarations};
 pub use expr::Expr;
+pub use literal::FROM_BITS;
 pub use observed::Observed;
 pub use parser::{Parsed, parse};
 pub use value_text::{is_bare_pattern, parse_value};

@@ -1,9 +1,11 @@
 //! A result as a user saw it printed, with every value that could have been printed so.
 
 use super::lexer::plain;
-use super::value_text::is_bare_pattern;
+use super::value_text::{is_bare_pattern, lane_texts};
 use super::{Ty, Value, parse_value};
+use crate::ops::real;
 use rug::Float;
+use rug::float::Round;
 
 /// Spreadsheets keep this many digits of a number, and cut the others off.
 const SPREADSHEET_DIGITS: usize = 15;
@@ -14,21 +16,28 @@ const DEFAULT_DIGITS: usize = 6;
 pub struct Observed {
     /// The text at face value.
     pub value: Value,
-    /// The first and the last rank of the values that round to these digits.
-    pub ranks: (i128, i128),
+    /// The first and the last of the values that round to these digits, lane by lane.
+    pub span: (Value, Value),
     /// What the digits mean as a bit pattern, if they have the width of one.
     pub as_pattern: Option<Value>,
 }
 
 impl Observed {
     pub fn exactly(value: Value) -> Observed {
-        Observed { value, ranks: (value.rank(), value.rank()), as_pattern: None }
+        Observed { value, span: (value, value), as_pattern: None }
     }
 
     pub fn parse(text: &str, ty: Ty) -> Result<Observed, String> {
         let (text, parsed) = (plain(text), parse_value(text, ty));
         let text = text.trim();
-        let Some(decimal) = Decimal::read(text, ty) else { return parsed.map(Observed::exactly) };
+        if let (Some(lane), Ok([first, second]), Ok(value)) = (ty.lane(), lane_texts(text), &parsed) {
+            let (first, second) = (Observed::parse(first, lane)?.span, Observed::parse(second, lane)?.span);
+            let span = (Value::pair(ty, [first.0, second.0]), Value::pair(ty, [first.1, second.1]));
+            return Ok(Observed { value: *value, span, as_pattern: None });
+        }
+        let Some(decimal) = Decimal::read(text, ty).filter(|_| !ty.is_pair()) else {
+            return parsed.map(Observed::exactly);
+        };
         let as_pattern = is_bare_pattern(text, ty).then(|| parse_value(&format!("0x{text}"), ty).ok()).flatten();
         let (value, (first, last)) = match (parsed, ty.is_float().then(|| decimal.floats(ty)).flatten()) {
             (Ok(value), Some(ranks)) => (value, ranks),
@@ -40,7 +49,8 @@ impl Observed {
             }
             (Err(cause), _) => return Err(cause),
         };
-        Ok(Observed { value, ranks: (first.min(value.rank()), last.max(value.rank())), as_pattern })
+        let end = |rank: i128| Value::from_rank(ty, rank.clamp(ty.ranks().0, ty.ranks().1));
+        Ok(Observed { value, span: (end(first.min(value.rank())), end(last.max(value.rank()))), as_pattern })
     }
 }
 
@@ -95,9 +105,8 @@ impl Decimal {
         let half = precise(&format!("5.000000001e{}", self.last_place - 1))?;
         let low = (self.magnitude.clone() - &half).max(&Float::new(2));
         let high = self.magnitude.clone() + half * if self.may_be_cut { 2 } else { 1 };
-        let [near_low, near_high] = [&low, &high].map(|end| Value::from_f64(ty, end.to_f64()));
-        let first = near_low.rank() + i128::from(near_low.to_f64() < low);
-        let last = near_high.rank() - i128::from(near_high.to_f64() > high);
+        let (first, last) = (real::to_value(&low, ty, Round::Up)?, real::to_value(&high, ty, Round::Down)?);
+        let (first, last) = (real::to_float(first) >= low).then(|| (first.rank(), last.rank()))?;
         (first <= last).then_some(if self.is_negative { (-1 - last, -1 - first) } else { (first, last) })
     }
 }
@@ -109,17 +118,16 @@ mod tests {
     #[test]
     fn a_value_printed_with_any_number_of_digits_is_among_its_readings() {
         let mut rng = fastrand::Rng::with_seed(3);
-        for ty in [Ty::F32, Ty::F64] {
+        for ty in [Ty::F32, Ty::F64, Ty::F16, Ty::BF16] {
             let edges = crate::generate::edges::of_type(ty).to_vec();
             let random = (0..300).map(|_| crate::generate::inputs::random_value(ty, &mut rng));
             for value in random.chain(edges).filter(|it| it.is_finite()) {
                 let x = value.to_f64();
                 for text in (0..19).flat_map(|digits| [format!("{x:.digits$e}"), format!("{x:.digits$}")]) {
-                    let (first, last) = Observed::parse(&text, ty).expect(&text).ranks;
-                    assert!((first..=last).contains(&value.rank()), "{text} for {}", value.hex());
+                    let (first, last) = Observed::parse(&text, ty).expect(&text).span;
+                    assert!((first.rank()..=last.rank()).contains(&value.rank()), "{text} for {}", value.hex());
                 }
-                let rank = value.rank();
-                assert_eq!(Observed::parse(&format!("{x:.17e}"), ty).unwrap().ranks, (rank, rank));
+                assert_eq!(Observed::parse(&format!("{x:.17e}"), ty).unwrap().span, (value, value));
             }
         }
     }

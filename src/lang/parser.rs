@@ -1,9 +1,10 @@
 //! Reads a CUDA C++ expression into a typed tree.
 
 use super::constants::constant;
+use super::declaration::KNOWN_TYPES;
 use super::diagnostic::{Diagnostic, Span};
 use super::lexer::{Kind, Token, plain, tokens};
-use super::literal::read_number;
+use super::literal::{FROM_BITS, read_number};
 use super::print::precedence;
 use super::{Binding, Case, Declaration, Expr, Leaf, Ty, Value, typing};
 use crate::ops::{self, Op, Reference};
@@ -123,31 +124,50 @@ impl<'a> Parser<'a> {
     }
 
     fn unary(&mut self) -> Result<Expr> {
-        if self.peek().text == "(" && Ty::is_word(self.peek_at(1).text) && self.peek_at(2).text != "(" {
-            self.advance();
+        if self.peek().text == "(" && self.is_type(self.peek_at(1).text) && self.peek_at(2).text != "(" {
+            let span = self.advance().span;
             let ty = self.type_name()?;
             self.expect(")")?;
             let operand = self.nested(Self::unary)?;
             // C++ has no literals of the narrow types; a cast is how one is written.
             let spells_literal = operand.ty() == Ty::I32 && (Ty::I8..=Ty::U16).contains(&ty);
-            return Ok(if spells_literal { self.converted(operand, ty) } else { cast(operand, ty) });
+            return if spells_literal { self.converted(operand, ty, &span) } else { cast(operand, ty, &span) };
         }
         if !matches!(self.peek().text, "-" | "+" | "!" | "~") {
-            return self.primary();
+            return self.members();
         }
         let symbol = self.advance();
         let parenthesised = self.peek().text == "(";
         let operand = self.nested(Self::unary)?;
         let negates_exactly = |value: &Value| {
             value.ty >= Ty::I32
+                && !value.ty.is_class()
                 && !value.is_nan()
                 && !(value.ty.is_signed_integer() && value.bits == value.ty.sign_bit())
         };
         match (symbol.text, self.literal_value(&operand).filter(negates_exactly)) {
-            ("+", _) => Ok(self.converted(operand.clone(), operand.ty().promoted())),
+            ("+", _) => self.converted(operand.clone(), operand.ty().promoted(), &symbol.span),
             ("-", Some(value)) if !parenthesised => Ok(self.literal(value.negated())),
             _ => self.operator(symbol.text, symbol.span, vec![operand]),
         }
+    }
+
+    fn is_type(&self, word: &str) -> bool {
+        Ty::is_word(word) && self.declared.iter().all(|declaration| declaration.name != word)
+    }
+
+    /// A value, with perhaps `.x` or `.real()` after it.
+    fn members(&mut self) -> Result<Expr> {
+        let mut object = self.primary()?;
+        while self.accept(".") {
+            let Token { text, span, .. } = self.advance();
+            let name = if self.accept("(") && self.accept(")") { format!(".{text}()") } else { format!(".{text}") };
+            let op = typing::overloaded(&name, &[object.ty()]).map_err(|(message, _)| {
+                Diagnostic::new(span, message, "a pair has .x and .y, and a complex class .real() and .imag()")
+            })?;
+            object = Expr::Apply(op, vec![object]);
+        }
+        Ok(object)
     }
 
     fn primary(&mut self) -> Result<Expr> {
@@ -164,7 +184,14 @@ impl<'a> Parser<'a> {
                 let value = read_number(token.text).map_err(|cause| Diagnostic::new(token.span, cause, advice))?;
                 Ok(self.literal(value))
             }
-            Kind::Name if self.peek().text == "static_cast" || Ty::is_word(self.peek().text) => self.named_cast(),
+            Kind::Name
+                if self.peek().text == FROM_BITS
+                    && self.peek_at(1).text == "<"
+                    && Ty::is_word(self.peek_at(2).text) =>
+            {
+                self.bit_pattern()
+            }
+            Kind::Name if self.peek().text == "static_cast" || self.is_type(self.peek().text) => self.named_cast(),
             Kind::Name if self.peek_at(1).text == "(" => self.call(),
             Kind::Name => self.variable(),
             _ => Err(self.expected("a value")),
@@ -181,10 +208,37 @@ impl<'a> Parser<'a> {
         if angled {
             self.expect(">")?;
         }
-        if self.peek().text != "(" {
-            return Err(self.expected("`(`"));
+        let span = self.peek().span.clone();
+        self.expect("(")?;
+        let mut args = vec![self.nested(Self::conditional)?];
+        if ty.is_pair() && self.accept(",") {
+            args.push(self.nested(Self::conditional)?);
         }
-        Ok(cast(self.primary()?, ty))
+        self.expect(")")?;
+        match ty.lane().filter(|_| args.len() == 2) {
+            Some(lane) => self.applied(ops::row(ty.constructor(), &[lane; 2]), args, &span),
+            None => cast(args.remove(0), ty, &span),
+        }
+    }
+
+    /// `from_bits<T>(low)` or `from_bits<T>(low, high)`.
+    fn bit_pattern(&mut self) -> Result<Expr> {
+        let span = self.advance().span;
+        self.expect("<")?;
+        let (ty, mut words) = (self.type_name()?, Vec::new());
+        self.expect(">")?;
+        for before in ["(", ","].into_iter().take(ty.pieces().len()) {
+            self.expect(before)?;
+            let word = read_number(self.peek().text).ok().filter(|word| word.ty.is_integer());
+            words.push(word.ok_or_else(|| self.expected("an integer"))?.bits as u64);
+            self.advance();
+        }
+        self.expect(")")?;
+        let value = Value::from_words(ty, &words);
+        if !value.words().eq(words) || !value.is_encoded() || ty.is_integer() || ty.is_pair() {
+            return Err(Diagnostic::new(span, format!("these are not the bits of a {ty}"), "write a literal instead"));
+        }
+        Ok(self.literal(value))
     }
 
     fn type_name(&mut self) -> Result<Ty> {
@@ -195,8 +249,7 @@ impl<'a> Parser<'a> {
             words.push(self.advance().text);
         }
         let message = || format!("unknown type `{}`", words.join(" "));
-        Ty::from_words(&words)
-            .ok_or_else(|| Diagnostic::new(span, message(), "use float, double, bool or an integer type"))
+        Ty::from_words(&words).ok_or_else(|| Diagnostic::new(span, message(), KNOWN_TYPES))
     }
 
     fn variable(&mut self) -> Result<Expr> {
@@ -213,9 +266,9 @@ impl<'a> Parser<'a> {
     fn call(&mut self) -> Result<Expr> {
         let Token { text: name, span, .. } = self.advance();
         let refused = |(message, advice): typing::Refusal| Diagnostic::new(span.clone(), message, advice);
-        let overloads = typing::overloads(name).map_err(refused)?;
+        let mut overloads = typing::overloads(name).map_err(refused)?;
         self.expect("(")?;
-        let mut args = Vec::new();
+        let (mut args, mut modes) = (Vec::new(), Vec::new());
         while !self.accept(")") {
             if !args.is_empty() && !self.accept(",") {
                 return Err(self.expected("`,` or `)`"));
@@ -226,38 +279,59 @@ impl<'a> Parser<'a> {
             } else if overloads[0].wrapper.is_some() && self.peek().text == "&" && self.peek_at(1).kind == Kind::Name {
                 // As in frexp(x, &e): the expression's value is the one that is returned.
                 self.next += 2;
+            } else if !overloads[0].modes.is_empty()
+                && args.len() == overloads[0].params.len()
+                && self.peek().kind == Kind::Name
+            {
+                modes.push(self.advance().text);
             } else {
                 args.push(self.nested(Self::conditional)?);
             }
         }
+        let choices: Vec<String> = overloads.iter().map(|op| op.modes.join(", ")).collect();
+        overloads.retain(|op| op.modes == modes);
+        if overloads.is_empty() {
+            return Err(refused((
+                format!("`{name}` is not known with `{}`", modes.join(", ")),
+                format!("end it with {}", choices.join("; or ")),
+            )));
+        }
         let types: Vec<Ty> = args.iter().map(Expr::ty).collect();
         let op = typing::call(name, &overloads, &types).map_err(refused)?;
-        let call = self.applied(op, args);
-        Ok(self.nan_literal(&call).map_or(call, |nan| self.literal(nan)))
+        let call = self.applied(op, args, &span)?;
+        Ok(self.spelled_by_bits(&call, &types).map_or(call, |value| self.literal(value)))
     }
 
-    /// The NaN that a bit cast of a literal spells.
-    fn nan_literal(&self, call: &Expr) -> Option<Value> {
+    /// A bit cast of a literal is how a NaN is written, and one of an int how any 16-bit float is.
+    fn spelled_by_bits(&self, call: &Expr, given: &[Ty]) -> Option<Value> {
         let (Reference::Bits(_), [bits]) = (&call.op()?.reference, call.args()) else { return None };
-        Some(Value::from_bits(call.ty(), self.literal_value(bits)?.bits)).filter(|value| value.is_nan())
+        let value = Value::from_bits(call.ty(), self.literal_value(bits)?.bits);
+        (if value.ty.is_class() { given == [Ty::I32] } else { value.is_nan() }).then_some(value)
     }
 
     fn operator(&mut self, symbol: &str, span: Span, operands: Vec<Expr>) -> Result<Expr> {
         let types: Vec<Ty> = operands.iter().map(Expr::ty).collect();
-        let op =
-            typing::operator(symbol, &types).map_err(|(message, advice)| Diagnostic::new(span, message, advice))?;
-        Ok(self.applied(op, operands))
+        let op = typing::operator(symbol, &types)
+            .map_err(|(message, advice)| Diagnostic::new(span.clone(), message, advice))?;
+        self.applied(op, operands, &span)
     }
 
-    fn applied(&mut self, op: &'static Op, args: Vec<Expr>) -> Expr {
-        Expr::Apply(op, args.into_iter().zip(&op.params).map(|(arg, &ty)| self.converted(arg, ty)).collect())
+    fn applied(&mut self, op: &'static Op, args: Vec<Expr>, span: &Span) -> Result<Expr> {
+        let args = args.into_iter().zip(&op.params).map(|(arg, &ty)| self.converted(arg, ty, span));
+        let args: Vec<Expr> = args.collect::<Result<_>>()?;
+        // A pair is written as its constructor on two literals.
+        let literals = args.iter().map(|arg| self.literal_value(arg)).collect::<Option<Vec<_>>>();
+        Ok(match literals.filter(|_| op.result.is_pair() && op.name == op.result.constructor()) {
+            Some(lanes) => self.literal(Value::from_lanes(op.result, &lanes)),
+            None => Expr::Apply(op, args),
+        })
     }
 
     /// An implicit conversion. A literal that it leaves unchanged just takes the new type.
-    fn converted(&mut self, expr: Expr, ty: Ty) -> Expr {
+    fn converted(&mut self, expr: Expr, ty: Ty, span: &Span) -> Result<Expr> {
         match self.literal_value(&expr).and_then(|value| value.exactly_as(ty)) {
-            Some(value) => self.literal(value),
-            None => cast(expr, ty),
+            Some(value) => Ok(self.literal(value)),
+            None => cast(expr, ty, span),
         }
     }
 
@@ -271,9 +345,13 @@ impl<'a> Parser<'a> {
     }
 }
 
-fn cast(expr: Expr, ty: Ty) -> Expr {
+fn cast(expr: Expr, ty: Ty, span: &Span) -> Result<Expr> {
     match ops::cast(expr.ty(), ty) {
-        Some(op) => Expr::Apply(op, vec![expr]),
-        None => expr,
+        Some(op) => Ok(Expr::Apply(op, vec![expr])),
+        None if expr.ty() == ty => Ok(expr),
+        None => {
+            let advice = if ty.is_pair() { "give both parts" } else { "take one part, or go through float" };
+            Err(Diagnostic::new(span.clone(), format!("{} does not convert to {ty}", expr.ty()), advice))
+        }
     }
 }

@@ -38,8 +38,14 @@ impl Expr {
         match op.syntax {
             Syntax::Call if args.is_empty() => format!("{}(\"\")", op.name),
             Syntax::Call => {
-                format!("{}({})", op.name, args.iter().map(|arg| arg.text(leaves)).collect::<Vec<_>>().join(", "))
+                let texts = args.iter().map(|arg| arg.text(leaves)).chain(op.modes.iter().map(|mode| mode.to_string()));
+                let call = format!("{}({})", op.name, texts.collect::<Vec<_>>().join(", "));
+                if op.returns_raw { format!("{}({call})", op.result) } else { call }
             }
+            Syntax::Member if args[0].op().is_none_or(|op| op.syntax == Syntax::Call) => {
+                args[0].text(leaves) + &op.name
+            }
+            Syntax::Member => format!("({}){}", args[0].text(leaves), op.name),
             Syntax::Infix => format!("{} {} {}", operand(&args[0]), op.name, operand(&args[1])),
             Syntax::Conditional => format!("{} ? {} : {}", operand(&args[0]), operand(&args[1]), operand(&args[2])),
             Syntax::Cast => op.name.clone() + &operand(&args[0]),

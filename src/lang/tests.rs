@@ -42,7 +42,7 @@ fn expressions_follow_the_promotions_and_overloads_of_cpp() {
 #[test]
 fn every_value_survives_being_written_as_a_literal_and_as_a_value() {
     let mut rng = fastrand::Rng::with_seed(1);
-    for ty in Ty::ALL {
+    for ty in Ty::BUILT_IN {
         let random: Vec<Value> = (0..500).map(|_| inputs::random_value(ty, &mut rng)).collect();
         for &value in edges::of_type(ty).iter().chain(&random) {
             let case = read_case(&value.literal()).unwrap();
@@ -69,7 +69,16 @@ fn values_are_read_as_users_write_them() {
         ("FLT_MAX", Ty::F32, 0x7f7f_ffff),
         ("0xffffffff", Ty::I32, 0xffff_ffff),
         ("-2147483648", Ty::I32, 0x8000_0000),
-        ("18446744073709551615", Ty::U64, u64::MAX),
+        ("18446744073709551615", Ty::U64, u64::MAX.into()),
+        ("1.00048828125000000001", Ty::F16, 0x3c01),
+        ("-nan", Ty::BF16, 0xffc0),
+        ("448", Ty::E4M3, 0x7e),
+        ("-6", Ty::E2M1, 0xf),
+        ("0.1", Ty::F128, 0x3ffb_9999_9999_9999_9999_9999_9999_999a),
+        ("(1, -2)", Ty::Half2, 0xc000_3c00),
+        ("(1e+0-2j)", Ty::ThrustComplex32, 0xc000_0000_3f80_0000),
+        ("-2i", Ty::StdComplex32, 0xc000_0000_0000_0000),
+        ("make_cuFloatComplex(1.0f, inf)", Ty::Float2, 0x7f80_0000_3f80_0000),
         ("24.0", Ty::I32, 24),
         ("TRUE", Ty::Bool, 1),
     ] {
@@ -108,7 +117,19 @@ fn errors_name_the_cause_and_point_at_it() {
         ("1 + 1e999", "does not fit in double", "1e999"),
         ("1 + $", "unexpected character", "$"),
         ("(long double)1", "unknown type `long double`", "long double"),
-        ("x; half x", "unknown type `half`", "half x"),
+        ("x; quad x", "unknown type `quad`", "quad x"),
+        ("x + 1.0f; half x", "no `+` for __half and float", "+"),
+        ("pow(z, 2); complex<float> z", "no overload for cuda::std::complex<float> and int", "pow"),
+        ("(float)z; cuComplex z", "float2 does not convert to float", "("),
+        ("z.real(); half2 z", "no `.real()` for __half2", "real"),
+        (
+            "__nv_cvt_float_to_fp8(1.0f, __NV_E4M3)",
+            "end it with __NV_SATFINITE, __NV_E4M3; or",
+            "__nv_cvt_float_to_fp8",
+        ),
+        ("x; __nv_fp8_e4m3 x = 500", "does not fit in __nv_fp8_e4m3", "500"),
+        ("x; __nv_fp4_e2m1 x = nan", "does not fit in __nv_fp4_e2m1", "nan"),
+        ("x; template half2 x = (1, 2)", "cannot be `template`", "template half2 x"),
         ("x; int x = 1, x = 2", "declared twice", "x"),
     ] {
         let text = read_case(line).unwrap_err().to_string();

@@ -7,6 +7,9 @@ use crate::ops::{self, Op, Syntax};
 pub type Refusal = (String, String);
 
 pub fn operator(symbol: &str, operands: &[Ty]) -> Result<&'static Op, Refusal> {
+    if operands[usize::from(symbol == "?:")..].iter().any(|ty| ty.is_class()) && !matches!(symbol, "!" | "&&" | "||") {
+        return overloaded(symbol, operands);
+    }
     let ty = match (symbol, operands) {
         ("!" | "&&" | "||", _) => Ty::Bool,
         ("<<" | ">>", [left, right]) if !right.is_float() => left.promoted(),
@@ -24,6 +27,28 @@ pub fn operator(symbol: &str, operands: &[Ty]) -> Result<&'static Op, Refusal> {
         let advice = if symbol == "%" { "use fmod or remainder" } else { "cast the operand to an integer type" };
         (format!("`{symbol}` takes integers, not {ty}"), advice.into())
     })
+}
+
+/// The operators and members of classes take exactly their own types. C++ finds any mixture ambiguous.
+pub fn overloaded(symbol: &str, operands: &[Ty]) -> Result<&'static Op, Refusal> {
+    let first = usize::from(symbol == "?:");
+    let fits = |op: &&Op| op.params.len() == operands.len() && op.params[first..] == operands[first..];
+    ops::spelled(symbol).find(fits).ok_or_else(|| {
+        (
+            format!("there is no `{symbol}` for {}", listed(&operands[first..])),
+            "cast the operands to types that have it".into(),
+        )
+    })
+}
+
+fn listed(types: &[Ty]) -> String {
+    types.iter().map(|ty| ty.name()).collect::<Vec<_>>().join(" and ")
+}
+
+/// Whether C++ converts without being asked.
+pub fn converts(from: Ty, to: Ty) -> bool {
+    let is_plain = |ty: Ty| !ty.is_pair() && !ty.is_tiny();
+    from == to || ((to == Ty::Bool || (is_plain(from) && is_plain(to))) && ops::cast(from, to).is_some())
 }
 
 /// The rows that `name` can call, whatever the arguments.
@@ -55,6 +80,23 @@ pub fn call(name: &str, overloads: &[&'static Op], args: &[Ty]) -> Result<&'stat
     if let Some(exact) = viable.iter().find(|op| op.params == args) {
         return Ok(exact);
     }
+    let takes_class = |op: &&Op| op.params.iter().any(|ty| ty.is_class());
+    if args.iter().any(|ty| ty.is_class()) || viable.iter().all(takes_class) {
+        // A complex function deduces its type from every argument, so it converts none.
+        let fits = |op: &Op, (&arg, &param): (&Ty, &Ty)| match op.alias {
+            _ if arg == param => true,
+            Some(_) if takes_class(&op) => false,
+            _ => converts(arg, param) && (!arg.is_class() || viable.len() == 1),
+        };
+        return viable.iter().copied().find(|op| args.iter().zip(&op.params).all(|pair| fits(op, pair))).ok_or_else(
+            || {
+                let nearest = viable.iter().rfind(|op| op.params.iter().zip(args).any(|(param, arg)| param == arg));
+                let advice = format!("cast the arguments to fit {}", nearest.unwrap_or(&first).signature());
+                (format!("`{name}` has no overload for {}", listed(args)), advice)
+            },
+        );
+    }
+    let viable: Vec<_> = viable.into_iter().filter(|op| !takes_class(op)).collect();
     let deciding: Vec<_> =
         (0..args.len()).filter(|&i| viable.iter().any(|op| op.params[i] != first.params[i])).collect();
     // As in <cmath>, an integer counts as a double unless there is an overload for integers.

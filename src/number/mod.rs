@@ -1,7 +1,10 @@
-//! The scalar types of device code, and their values as bits.
+//! The types of device code, and their values as bits.
 
+mod format;
+mod pair;
 mod ty;
 mod value;
 
+pub use format::{Exact, Format};
 pub use ty::Ty;
 pub use value::Value;

@@ -1,4 +1,6 @@
-//! The scalar types of device code, on a 64-bit Linux host.
+//! The types of device code, on a 64-bit Linux host.
+
+use super::Format;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Ty {
@@ -13,12 +15,39 @@ pub enum Ty {
     U64,
     F32,
     F64,
+    F128,
+    F16,
+    BF16,
+    E4M3,
+    E5M2,
+    E8M0,
+    UE5M3,
+    E2M3,
+    E3M2,
+    E2M1,
+    Half2,
+    Bfloat2,
+    /// Also `cuFloatComplex`.
+    Float2,
+    Double2,
+    StdComplex32,
+    StdComplex64,
+    ThrustComplex32,
+    ThrustComplex64,
 }
 
 use Ty::*;
 
 impl Ty {
-    pub const ALL: [Ty; 11] = [Bool, I8, U8, I16, U16, I32, U32, I64, U64, F32, F64];
+    #[rustfmt::skip]
+    pub const ALL: [Ty; 29] = [
+        Bool, I8, U8, I16, U16, I32, U32, I64, U64, F32, F64, F128, F16, BF16, E4M3, E5M2, E8M0, UE5M3, E2M3, E3M2, E2M1,
+        Half2, Bfloat2, Float2, Double2, StdComplex32, StdComplex64, ThrustComplex32, ThrustComplex64,
+    ];
+    /// Those that need no header, on every architecture.
+    pub const BUILT_IN: [Ty; 11] = [Bool, I8, U8, I16, U16, I32, U32, I64, U64, F32, F64];
+    /// The floats of 8, 6 and 4 bits.
+    pub const TINY: [Ty; 7] = [E4M3, E5M2, E8M0, UE5M3, E2M3, E3M2, E2M1];
     pub const FLOATS: [Ty; 2] = [F64, F32];
     /// The integer types that operators work in; narrower ones are promoted first.
     pub const WIDE_INTEGERS: [Ty; 4] = [I32, U32, I64, U64];
@@ -37,6 +66,24 @@ impl Ty {
             U64 => "unsigned long long",
             F32 => "float",
             F64 => "double",
+            F128 => "__float128",
+            F16 => "__half",
+            BF16 => "__nv_bfloat16",
+            E4M3 => "__nv_fp8_e4m3",
+            E5M2 => "__nv_fp8_e5m2",
+            E8M0 => "__nv_fp8_e8m0",
+            UE5M3 => "__nv_fp8_ue5m3",
+            E2M3 => "__nv_fp6_e2m3",
+            E3M2 => "__nv_fp6_e3m2",
+            E2M1 => "__nv_fp4_e2m1",
+            Half2 => "__half2",
+            Bfloat2 => "__nv_bfloat162",
+            Float2 => "float2",
+            Double2 => "double2",
+            StdComplex32 => "cuda::std::complex<float>",
+            StdComplex64 => "cuda::std::complex<double>",
+            ThrustComplex32 => "thrust::complex<float>",
+            ThrustComplex64 => "thrust::complex<double>",
         }
     }
 
@@ -63,16 +110,25 @@ impl Ty {
             "long long" | "int long long" | "long long signed" | "int long long signed" => I64,
             "long unsigned" | "int long unsigned" | "long long unsigned" | "int long long unsigned" => U64,
             "uint64_t" | "size_t" => U64,
-            _ => return None,
+            "half" | "nv_half" | "__nv_half" => F16,
+            "nv_bfloat16" => BF16,
+            "half2" | "nv_half2" | "__nv_half2" => Half2,
+            "nv_bfloat162" => Bfloat2,
+            "cuFloatComplex" | "cuComplex" => Float2,
+            "cuDoubleComplex" => Double2,
+            "complex<float>" => StdComplex32,
+            "complex<double>" => StdComplex64,
+            other => return Ty::ALL[Ty::BUILT_IN.len()..].iter().copied().find(|ty| ty.name() == other),
         })
     }
 
     pub fn bytes(self) -> usize {
         match self {
-            Bool | I8 | U8 => 1,
-            I16 | U16 => 2,
-            I32 | U32 | F32 => 4,
-            I64 | U64 | F64 => 8,
+            Bool | I8 | U8 | E4M3 | E5M2 | E8M0 | UE5M3 | E2M3 | E3M2 | E2M1 => 1,
+            I16 | U16 | F16 | BF16 => 2,
+            I32 | U32 | F32 | Half2 | Bfloat2 => 4,
+            I64 | U64 | F64 | Float2 | StdComplex32 | ThrustComplex32 => 8,
+            F128 | Double2 | StdComplex64 | ThrustComplex64 => 16,
         }
     }
 
@@ -80,16 +136,53 @@ impl Ty {
         8 * self.bytes() as u32
     }
 
-    pub fn mask(self) -> u64 {
-        u64::MAX >> (64 - self.width())
+    pub fn mask(self) -> u128 {
+        u128::MAX >> (128 - self.width())
     }
 
-    pub fn sign_bit(self) -> u64 {
-        1 << (self.width() - 1)
+    /// `None` for an integer or a pair.
+    pub fn format(self) -> Option<Format> {
+        const FORMATS: [Format; 12] = [
+            Format::ieee(8, 23),
+            Format::ieee(11, 52),
+            Format::ieee(15, 112),
+            Format::ieee(5, 10),
+            Format::ieee(8, 7),
+            Format::finite(4, 3, true),
+            Format::ieee(5, 2),
+            Format { sign_bit: 0, least_exponent: -127, ..Format::finite(8, 0, true) },
+            Format { sign_bit: 0, ..Format::finite(5, 3, true) },
+            Format::finite(2, 3, false),
+            Format::finite(3, 2, false),
+            Format::finite(2, 1, false),
+        ];
+        FORMATS.get((self as usize).wrapping_sub(F32 as usize)).copied()
+    }
+
+    /// For an unsigned integer, the top bit.
+    pub fn sign_bit(self) -> u128 {
+        self.format().map_or(1 << (self.width() - 1), |format| format.sign_bit)
     }
 
     pub fn is_float(self) -> bool {
-        matches!(self, F32 | F64)
+        (F32..=E2M1).contains(&self)
+    }
+
+    pub fn is_integer(self) -> bool {
+        self <= U64
+    }
+
+    pub fn is_built_in(self) -> bool {
+        self <= F64
+    }
+
+    /// Whether a header defines it, so that C++'s arithmetic conversions do not apply.
+    pub fn is_class(self) -> bool {
+        self > F128
+    }
+
+    pub fn is_tiny(self) -> bool {
+        (E4M3..=E2M1).contains(&self)
     }
 
     pub fn is_signed_integer(self) -> bool {
@@ -98,17 +191,20 @@ impl Ty {
 
     /// The bits of a float type's significand, with the hidden one.
     pub fn precision(self) -> u32 {
-        if self == F32 { 24 } else { 53 }
+        self.lane().unwrap_or(self).format().map_or(53, |format| format.precision)
     }
 
     /// The ranks (see [`super::Value::rank`]) of the least and the greatest value that is not a NaN.
     pub fn ranks(self) -> (i128, i128) {
-        match self {
-            Bool => (0, 1),
-            F32 => (-1 - 0x7f80_0000, 0x7f80_0000),
-            F64 => (-1 - (0x7ff << 52), 0x7ff << 52),
-            I8 | I16 | I32 | I64 => (-i128::from(self.sign_bit()), i128::from(self.sign_bit()) - 1),
-            U8 | U16 | U32 | U64 => (0, self.mask().into()),
+        match self.format() {
+            Some(format) => {
+                let greatest = format.greatest_finite as i128 + i128::from(format.has_infinity);
+                (if format.sign_bit == 0 { 0 } else { -1 - greatest }, greatest)
+            }
+            None if self == Bool => (0, 1),
+            None if self.is_signed_integer() => (-(self.sign_bit() as i128), self.sign_bit() as i128 - 1),
+            None if self.bytes() == 16 => (i128::MIN, i128::MAX),
+            None => (0, self.mask() as i128),
         }
     }
 

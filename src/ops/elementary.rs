@@ -115,8 +115,9 @@ fn powers() -> [Op; 5] {
         row("powf", [F32, F32], F32, 4),
         row("pow", [F32, F32], F32, 4),
         // With an integer exponent, C++ converts both arguments to double.
-        row("pow", [F64, I32], F64, 2),
-        row("pow", [F32, I32], F64, 2),
+        // NVRTC has overloads of its own, which multiply repeatedly, and have no bound.
+        Op { is_in_nvrtc: false, ..row("pow", [F64, I32], F64, 2) },
+        Op { is_in_nvrtc: false, ..row("pow", [F32, I32], F64, 2) },
     ]
 }
 

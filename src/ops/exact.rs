@@ -93,7 +93,7 @@ fn exponent(x: &Float) -> i32 {
 
 fn scale(x: &[Float], out: &mut Float, round: Round) -> Ordering {
     // Anything beyond this overflows or underflows every type alike.
-    let shift = x[1].to_f64().clamp(-5000.0, 5000.0) as i32;
+    let shift = x[1].to_f64().clamp(-40_000.0, 40_000.0) as i32;
     out.assign_round(&x[0] << shift, round)
 }
 

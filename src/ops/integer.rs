@@ -4,6 +4,7 @@ use super::operators::SHIFT_COUNTS;
 use super::row::{DEVICE_HEADER, MATH_HEADER};
 use super::{Domain, Family, Op, Reference};
 use crate::number::Ty::{self, I32, I64, U32, U64};
+use std::sync::Arc;
 
 const SELECTORS: &[f64] = &[0x3210 as f64, 0x7654 as f64, 0x0123 as f64, 0x5140 as f64, 0x8888 as f64, 0xba98 as f64];
 
@@ -19,7 +20,7 @@ pub fn total(
     result: Ty,
     exact: impl Fn(&[i128]) -> i128 + Send + Sync + 'static,
 ) -> Op {
-    let op = Op::new(name, params, result, Reference::Integer(Box::new(move |x| Some(exact(x)))));
+    let op = Op::new(name, params, result, Reference::Integer(Arc::new(move |x| Some(exact(x)))));
     op.kind(Family::IntegerIntrinsic, concept).source(DEVICE_HEADER)
 }
 
@@ -39,7 +40,7 @@ fn functions() -> Vec<Op> {
     }
     for (name, ty) in [("abs", I32), ("llabs", I64), ("labs", I64)] {
         let magnitude = move |x: &[i128]| Some(x[0].abs()).filter(|&n| ty.holds(n));
-        let op = Op::new(name, &[ty], ty, Reference::Integer(Box::new(magnitude)));
+        let op = Op::new(name, &[ty], ty, Reference::Integer(Arc::new(magnitude)));
         rows.push(Op { alias: Some("abs"), ..op }.kind(Family::Sign, "abs").source(MATH_HEADER).monotone());
     }
     rows
@@ -78,7 +79,7 @@ fn products() -> Vec<Op> {
 fn bit_counts() -> Vec<Op> {
     let mut rows = Vec::new();
     for (ll, signed, unsigned) in [("", I32, U32), ("ll", I64, U64)] {
-        let bits = move |x: &[i128]| x[0] as u64 & signed.mask();
+        let bits = move |x: &[i128]| (x[0] as u128 & signed.mask()) as u64;
         let spare = 64 - signed.width();
         let first_set = move |x: &[i128]| if x[0] == 0 { 0 } else { x[0].trailing_zeros() + 1 };
         rows.extend([

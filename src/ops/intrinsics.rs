@@ -10,7 +10,7 @@ use rug::float::Round;
 use std::f64::consts::PI;
 
 /// The suffix, the direction, and the rounding to an integer that goes with them.
-const MODES: [(&str, Round, RealFn); 4] = [
+pub const MODES: [(&str, Round, RealFn); 4] = [
     ("rn", Round::Nearest, real::RINT),
     ("rz", Round::Zero, real::TRUNC),
     ("ru", Round::Up, real::CEIL),

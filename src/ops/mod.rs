@@ -1,8 +1,15 @@
 //! The table of operations. The parser, the generators, the oracle and `cufold ops` all read it.
 
+mod complex;
 mod composite;
 mod elementary;
 mod exact;
+mod float128;
+mod formula;
+mod group;
+mod half;
+mod half_conversions;
+mod half_pairs;
 mod integer;
 mod intrinsics;
 mod operators;
@@ -10,27 +17,49 @@ pub mod real;
 mod row;
 mod simd;
 mod special_cases;
+mod tiny;
 
+pub use formula::Formula;
+pub use group::Group;
 pub use row::{Bound, Domain, Family, Op, Reference, Role, Syntax, Tolerance, Wrapper};
 pub use special_cases::{Outcome, Special};
 
 use crate::error::{Error, Result};
 use crate::number::Ty;
+use rustc_hash::FxHashMap;
 use std::sync::LazyLock;
 use wildmatch::WildMatch;
 
 static TABLE: LazyLock<Vec<Op>> = LazyLock::new(|| {
     let parts = [exact::rows, operators::rows, elementary::rows, intrinsics::rows, integer::rows, simd::rows];
-    parts.iter().flat_map(|rows| rows()).zip(0..).map(|(op, id)| Op { id, ..op }).collect()
+    let built_in: Vec<Op> = parts.iter().flat_map(|rows| rows()).collect();
+    let further = [half::rows, tiny::rows, complex::rows, float128::rows].map(|rows| rows(&Lender(&built_in)));
+    built_in.into_iter().chain(further.into_iter().flatten()).zip(0..).map(|(op, id)| Op { id, ..op }).collect()
 });
+
+/// Rows that further rows are made from.
+struct Lender<'a>(&'a [Op]);
+
+impl Lender<'_> {
+    /// The row of that spelling whose last parameter is a double, for another type.
+    fn like(&self, name: &str, arity: usize, ty: Ty) -> Op {
+        let is_meant = |op: &&Op| op.name == name && op.params.len() == arity && op.params.contains(&Ty::F64);
+        self.0.iter().find(is_meant).unwrap_or_else(|| panic!("no row for {name}")).retyped(Ty::F64, ty)
+    }
+}
 
 pub fn all() -> &'static [Op] {
     &TABLE
 }
 
 /// The rows with this spelling, one for each signature.
-pub fn spelled(name: &str) -> impl Iterator<Item = &'static Op> {
-    all().iter().filter(move |op| op.name == name)
+pub fn spelled(name: &str) -> impl Iterator<Item = &'static Op> + use<> {
+    static INDEX: LazyLock<FxHashMap<&str, Vec<&Op>>> = LazyLock::new(|| {
+        let mut index = FxHashMap::<_, Vec<_>>::default();
+        all().iter().for_each(|op| index.entry(op.name.as_str()).or_default().push(op));
+        index
+    });
+    INDEX.get(name).into_iter().flatten().copied()
 }
 
 /// A row that the code names, so it must exist.
@@ -38,21 +67,38 @@ pub fn row(name: &str, params: &[Ty]) -> &'static Op {
     spelled(name).find(|op| op.params == params).unwrap_or_else(|| panic!("no row for {name}{params:?}"))
 }
 
-/// `None` when the types are the same.
+/// `None` when the types are the same, or there is no conversion between them.
 pub fn cast(from: Ty, to: Ty) -> Option<&'static Op> {
-    all().iter().find(|op| op.syntax == Syntax::Cast && op.result == to && op.params[0] == from)
+    spelled(&format!("({to})")).find(|op| op.params[0] == from)
 }
 
-/// The rows that `--ops` asks for: by spelling, family or wildcard. No patterns mean every row.
-pub fn select(patterns: &[String]) -> Result<Vec<&'static Op>> {
-    let matches = |pattern: &str, op: &Op| {
-        // `*` and `?:` are operators before they are wildcards.
-        if spelled(pattern).next().is_some() {
-            return op.name == pattern || op.function() == pattern;
-        }
-        let wildcard = WildMatch::new(pattern);
-        wildcard.matches(&op.name) || wildcard.matches(op.function()) || op.family.name() == pattern
+pub fn fma(ty: Ty) -> &'static Op {
+    let mut named = ["fmaf", "fma", "__hfma", "__nv_fp128_fma"].into_iter().flat_map(spelled);
+    named.find(|op| op.result == ty).unwrap_or_else(|| panic!("no fma for {ty}"))
+}
+
+/// An operator or a family means the built-in types, unless a group stands before it, as in `half:+`.
+fn matches(pattern: &str, op: &Op) -> bool {
+    let named = pattern.split_once(':').filter(|(group, rest)| Group::is_name(group) && !rest.starts_with(':'));
+    let (is_in_group, pattern) = match named {
+        Some((group, _)) if op.group.name() != group => return false,
+        Some((_, rest)) => (true, rest),
+        None => (op.group == Group::BuiltIn, pattern),
     };
+    let is_reached = is_in_group || op.syntax == Syntax::Call;
+    // `*` and `?:` are operators before they are wildcards.
+    if spelled(pattern).next().is_some() {
+        return is_reached
+            && (op.name == pattern || op.function() == pattern || (named.is_some() && op.alias == Some(pattern)));
+    }
+    let wildcard = WildMatch::new(pattern);
+    (is_reached && (wildcard.matches(&op.name) || wildcard.matches(op.function())))
+        || (is_in_group && op.family.name() == pattern)
+        || op.group.name() == pattern
+}
+
+/// The rows that `--ops` asks for: by spelling, family, group or wildcard. No patterns mean every row.
+pub fn select(patterns: &[String]) -> Result<Vec<&'static Op>> {
     let mut chosen = vec![patterns.is_empty(); all().len()];
     for pattern in patterns.iter().map(|pattern| pattern.trim()) {
         let rows: Vec<_> = all().iter().filter(|op| matches(pattern, op)).collect();

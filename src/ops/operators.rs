@@ -4,6 +4,7 @@ use super::real::{self, real};
 use super::row::{CPP, GUIDE_OPERATORS, RealFn};
 use super::{Domain, Family, Op, Reference, Role, Syntax};
 use crate::number::Ty::{self, Bool, F64, I32, I64};
+use std::sync::Arc;
 
 pub const SHIFT_COUNTS: &[f64] = &[31.0, 8.0, 16.0, 24.0, 32.0, 63.0, 7.0, 15.0, 23.0];
 
@@ -15,7 +16,10 @@ pub fn rows() -> Vec<Op> {
     rows.extend(Ty::ARITHMETIC.into_iter().flat_map(comparisons));
     rows.extend(logic());
     rows.extend(
-        Ty::ALL.into_iter().rev().flat_map(|from| Ty::ALL.into_iter().rev().filter_map(move |to| cast(from, to))),
+        Ty::BUILT_IN
+            .into_iter()
+            .rev()
+            .flat_map(|from| Ty::BUILT_IN.into_iter().rev().filter_map(move |to| cast(from, to))),
     );
     rows
 }
@@ -42,7 +46,7 @@ fn float_arithmetic(ty: Ty) -> [Op; 5] {
 fn integer_arithmetic(ty: Ty) -> [Op; 10] {
     let row = |symbol, arity, concept, exact: fn(&[i128]) -> Option<i128>| {
         let defined = move |x: &[i128]| exact(x).filter(|&n| !ty.is_signed_integer() || ty.holds(n));
-        operator(symbol, &vec![ty; arity], ty, Reference::Integer(Box::new(defined))).kind(Family::Integer, concept)
+        operator(symbol, &vec![ty; arity], ty, Reference::Integer(Arc::new(defined))).kind(Family::Integer, concept)
     };
     // The remainder is undefined wherever the quotient is.
     let remainder = move |x: &[i128]| x[0].checked_div(x[1]).filter(|&n| ty.holds(n)).map(|_| x[0] % x[1]);
@@ -51,7 +55,7 @@ fn integer_arithmetic(ty: Ty) -> [Op; 10] {
         row("-", 2, "integer-add", |x| Some(x[0] - x[1])),
         row("*", 2, "integer-multiply", |x| Some(x[0].wrapping_mul(x[1]))),
         row("/", 2, "integer-divide", |x| x[0].checked_div(x[1])),
-        operator("%", &[ty, ty], ty, Reference::Integer(Box::new(remainder))).kind(Family::Integer, "integer-divide"),
+        operator("%", &[ty, ty], ty, Reference::Integer(Arc::new(remainder))).kind(Family::Integer, "integer-divide"),
         row("&", 2, "bitwise", |x| Some(x[0] & x[1])),
         row("|", 2, "bitwise", |x| Some(x[0] | x[1])),
         row("^", 2, "bitwise", |x| Some(x[0] ^ x[1])),
@@ -63,15 +67,15 @@ fn integer_arithmetic(ty: Ty) -> [Op; 10] {
 fn shifts(ty: Ty) -> impl Iterator<Item = Op> {
     let count = move |x: &[i128]| (0..ty.width().into()).contains(&x[1]).then_some(x[1]);
     // In C++17 a signed value may be shifted into the sign bit, but not beyond, and must not be negative.
-    let defined = move |n: &i128| !ty.is_signed_integer() || (0..=ty.mask().into()).contains(n);
+    let defined = move |n: &i128| !ty.is_signed_integer() || (0..=ty.mask() as i128).contains(n);
     [I32, I64].into_iter().flat_map(move |count_ty| {
         let row = |symbol, reference| {
             let op = operator(symbol, &[ty, count_ty], ty, Reference::Integer(reference));
             op.kind(Family::Integer, "shift").domain(1, Domain::Near(SHIFT_COUNTS))
         };
         [
-            row("<<", Box::new(move |x| Some(x[0] << count(x)?).filter(defined))),
-            row(">>", Box::new(move |x| Some(x[0] >> count(x)?))),
+            row("<<", Arc::new(move |x| Some(x[0] << count(x)?).filter(defined))),
+            row(">>", Arc::new(move |x| Some(x[0] >> count(x)?))),
         ]
     })
 }
@@ -82,7 +86,7 @@ fn comparisons(ty: Ty) -> [Op; 6] {
             let (concept, reference) = if ty.is_float() {
                 ("compare", Reference::Real(real!(|x| u32::from(x[0] $symbol x[1]))))
             } else {
-                ("integer-compare", Reference::Integer(Box::new(|x| Some((x[0] $symbol x[1]).into()))))
+                ("integer-compare", Reference::Integer(Arc::new(|x| Some((x[0] $symbol x[1]).into()))))
             };
             operator(stringify!($symbol), &[ty, ty], Bool, reference).kind(Family::Comparison, concept)
         }};
@@ -94,12 +98,12 @@ fn comparisons(ty: Ty) -> [Op; 6] {
 
 fn logic() -> impl Iterator<Item = Op> {
     let connectives = [
-        operator("!", &[Bool], Bool, Reference::Integer(Box::new(|x| Some(1 - x[0])))),
+        operator("!", &[Bool], Bool, Reference::Integer(Arc::new(|x| Some(1 - x[0])))),
         operator("&&", &[Bool, Bool], Bool, Reference::ShortCircuit(false)),
         operator("||", &[Bool, Bool], Bool, Reference::ShortCircuit(true)),
     ];
     let select = |ty| operator("?:", &[Bool, ty, ty], ty, Reference::Select).kind(Family::Logic, "select");
-    connectives.into_iter().map(|op| op.kind(Family::Logic, "logic")).chain(Ty::ALL.into_iter().rev().map(select))
+    connectives.into_iter().map(|op| op.kind(Family::Logic, "logic")).chain(Ty::BUILT_IN.into_iter().rev().map(select))
 }
 
 fn cast(from: Ty, to: Ty) -> Option<Op> {
@@ -111,7 +115,7 @@ fn cast(from: Ty, to: Ty) -> Option<Op> {
         (true, Ty::F32) => ("narrow", Reference::Real(real::IDENTITY)),
         (true, _) => ("truncate-to-integer", Reference::Real(real::TRUNC)),
         (false, Ty::F32 | F64) => ("integer-to-float", Reference::Real(real::IDENTITY)),
-        (false, _) => ("integer-cast", Reference::Integer(Box::new(|x| Some(x[0])))),
+        (false, _) => ("integer-cast", Reference::Integer(Arc::new(|x| Some(x[0])))),
     };
     let op = Op::new(format!("({to})"), &[from], to, reference).kind(Family::Cast, concept).source(CPP);
     Some(Op { syntax: Syntax::Cast, monotone: from.is_float() || to.is_float(), ..op })

@@ -1,7 +1,7 @@
 //! From MPFR's results to device values, with a single rounding.
 
 use super::row::RealFn;
-use crate::number::{Ty, Value};
+use crate::number::{Exact, Ty, Value};
 use rug::Float;
 use rug::float::Round;
 use rug::ops::{AssignRound, NegAssign};
@@ -38,8 +38,9 @@ pub fn rsqrt(x: &[Float], out: &mut Float, round: Round) -> Ordering {
 
 pub fn to_float(value: Value) -> Float {
     let mut float = match value.ty {
-        Ty::F32 | Ty::F64 => Float::with_val(64, value.to_f64()),
-        Ty::U64 => Float::with_val(64, value.bits),
+        Ty::F128 if let Some(number) = value.exact() => number.to_float(),
+        ty if ty.is_float() => Float::with_val(64, value.to_f64()),
+        Ty::U64 => Float::with_val(64, value.bits as u64),
         _ => Float::with_val(64, value.rank() as i64),
     };
     if float.is_sign_negative() != value.is_negative() {
@@ -51,7 +52,7 @@ pub fn to_float(value: Value) -> Float {
 /// The true result, cut to a few bits more than `ty` has, with a last bit set if anything was cut.
 /// Rounding that again, in any direction and into subnormals too, gives what rounding the true result gives.
 pub fn evaluate(reference: RealFn, args: &[Float], ty: Ty, round: Round) -> Float {
-    let mut out = Float::new(if ty.is_float() { 62 } else { 64 });
+    let mut out = Float::new(if ty.is_float() { (ty.precision() + 9).max(62) } else { 64 });
     // Only rounding down changes the sign of an exact zero.
     let direction = reference(args, &mut out, if round == Round::Down { round } else { Round::Zero });
     if direction != Ordering::Equal {
@@ -64,11 +65,15 @@ pub fn evaluate(reference: RealFn, args: &[Float], ty: Ty, round: Round) -> Floa
 /// `None` when an integer type cannot hold the result, which is undefined behaviour.
 pub fn to_value(real: &Float, ty: Ty, round: Round) -> Option<Value> {
     match ty {
-        Ty::F32 | Ty::F64 if real.is_nan() => {
+        _ if ty.is_float() && real.is_nan() => {
             Some(if real.is_sign_negative() { Value::quiet_nan(ty).negated() } else { Value::quiet_nan(ty) })
         }
         Ty::F32 => Some(Value::from_f64(ty, real.to_f32_round(round).into())),
         Ty::F64 => Some(Value::from_f64(ty, real.to_f64_round(round))),
+        _ if ty.is_float() && real.is_infinite() => Some(Value::from_f64(ty, real.to_f64())),
+        _ if ty.is_float() => {
+            Some(Value::from_exact(ty, Exact::of(&evaluate(IDENTITY, std::slice::from_ref(real), ty, round))?, round))
+        }
         _ if !real.is_finite() || real.get_exp() > Some(64) => None,
         _ => {
             let high = real.to_f64_round(Round::Zero);
@@ -77,4 +82,10 @@ pub fn to_value(real: &Float, ty: Ty, round: Round) -> Option<Value> {
             ty.holds(integer).then(|| Value::from_rank(ty, integer))
         }
     }
+}
+
+/// For the tests of special cases: a number that no double holds stays finite, and unequal to any round number.
+pub fn roughly(real: &Float) -> f64 {
+    let cut = real.to_f64_round(Round::Zero);
+    if *real == cut || real.is_nan() { cut } else { f64::from_bits(cut.to_bits() | 1) }
 }

@@ -1,10 +1,12 @@
 //! What one row of the table holds.
 
-use super::Special;
-use crate::number::Ty;
+use super::{Formula, Group, Special};
+use crate::number::{Ty, Value};
 use rug::Float;
 use rug::float::Round;
+use smallvec::SmallVec;
 use std::cmp::Ordering;
+use std::sync::Arc;
 
 pub const GUIDE: &str = "CUDA Programming Guide 13.1, 5.5.7 (standard functions)";
 pub const GUIDE_OPERATORS: &str = "CUDA Programming Guide 13.1, 5.5.6 (operators follow IEEE 754)";
@@ -13,6 +15,7 @@ pub const MATH_HEADER: &str = "crt/math_functions.h of CUDA 13.0";
 pub const DEVICE_HEADER: &str = "crt/device_functions.h of CUDA 13.0";
 pub const CPP: &str = "ISO C++17, clauses 7 and 8 (conversions and expressions)";
 
+#[derive(Clone)]
 pub struct Op {
     /// The row's place in the table. It changes between releases, so it is never stored.
     pub id: usize,
@@ -22,6 +25,11 @@ pub struct Op {
     pub syntax: Syntax,
     pub params: Vec<Ty>,
     pub result: Ty,
+    /// Enumerators that follow the arguments, and pick what the function does.
+    pub modes: Vec<&'static str>,
+    /// Whether it returns the bare struct, such as `__half_raw`, from which the result is made.
+    pub returns_raw: bool,
+    pub group: Group,
     pub family: Family,
     /// What the operation does, whatever its spelling and type. Findings are grouped by it.
     pub concept: &'static str,
@@ -40,6 +48,10 @@ pub struct Op {
     pub wrapper: Option<Wrapper>,
     /// The first toolkit, as major and minor, that has it.
     pub since: (u32, u32),
+    /// The first architecture that has it.
+    pub least_arch: u32,
+    /// Whether the spelling means the same to NVRTC.
+    pub is_in_nvrtc: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -49,6 +61,8 @@ pub enum Syntax {
     Infix,
     Conditional,
     Cast,
+    /// The name, with its dot, follows the operand.
+    Member,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -127,9 +141,15 @@ pub enum Role {
 /// Rounds the true result for exact arguments into the second parameter, and says in which direction it did.
 pub type RealFn = fn(&[Float], &mut Float, Round) -> Ordering;
 /// `None` is undefined behaviour. The result is wrapped into the row's type.
-pub type IntegerFn = Box<dyn Fn(&[i128]) -> Option<i128> + Send + Sync>;
+pub type IntegerFn = Arc<dyn Fn(&[i128]) -> Option<i128> + Send + Sync>;
+/// The results that are allowed, the likeliest first. There are none where nothing is promised.
+pub type ListFn = Arc<dyn Fn(&[Value]) -> SmallVec<[Value; 2]> + Send + Sync>;
 
+#[derive(Clone)]
 pub enum Reference {
+    Listed(ListFn),
+    /// A formula for each lane of the result.
+    Composed(Vec<Formula>),
     Real(RealFn),
     Integer(IntegerFn),
     Bits(fn(&[u64]) -> u64),
@@ -150,6 +170,8 @@ pub enum Tolerance {
     AbsoluteOrUlp(f64, f64),
     /// No bound, but the finite-value rule holds.
     Finite,
+    /// No bound. Any NaN may come, and any value from the first to the second.
+    Open(f64, f64),
     Unknown,
 }
 
@@ -192,6 +214,7 @@ pub enum Domain {
 }
 
 /// A device function that turns one output of a function with pointer parameters into a value.
+#[derive(Clone)]
 pub struct Wrapper {
     pub function: String,
     /// Statements over the parameters `a`, `b` and `c`.
@@ -208,6 +231,9 @@ impl Op {
             syntax: Syntax::Call,
             params: params.to_vec(),
             result,
+            modes: Vec::new(),
+            returns_raw: false,
+            group: Group::BuiltIn,
             family: Family::Arithmetic,
             concept: "",
             role: Role::Plain,
@@ -221,6 +247,8 @@ impl Op {
             fast: None,
             wrapper: None,
             since: (0, 0),
+            least_arch: 0,
+            is_in_nvrtc: true,
         }
     }
 
@@ -228,6 +256,34 @@ impl Op {
     pub(super) fn standard(stem: &'static str, ty: Ty, params: &[Ty], result: Ty, reference: RealFn) -> Op {
         let name = if ty == Ty::F32 { format!("{stem}f") } else { stem.into() };
         Op { alias: Some(stem), concept: stem, ..Op::new(name, params, result, Reference::Real(reference)) }
+    }
+
+    pub(super) fn listed(
+        name: impl Into<String>,
+        params: &[Ty],
+        result: Ty,
+        list: impl Fn(&[Value]) -> SmallVec<[Value; 2]> + Send + Sync + 'static,
+    ) -> Op {
+        Op::new(name, params, result, Reference::Listed(Arc::new(list)))
+    }
+
+    /// The same operation with another type in place of one.
+    pub(super) fn retyped(&self, old: Ty, new: Ty) -> Op {
+        let swap = |ty: Ty| if ty == old { new } else { ty };
+        let params = self.params.iter().copied().map(swap).collect();
+        Op { params, result: swap(self.result), alias: None, fast: None, ..self.clone() }
+    }
+
+    pub(super) fn named(self, name: impl Into<String>) -> Op {
+        Op { name: name.into(), ..self }
+    }
+
+    pub(super) fn syntax(self, syntax: Syntax) -> Op {
+        Op { syntax, ..self }
+    }
+
+    pub(super) fn since(self, major: u32, minor: u32) -> Op {
+        Op { since: self.since.max((major, minor)), ..self }
     }
 
     pub(super) fn kind(self, family: Family, concept: &'static str) -> Op {
@@ -282,7 +338,7 @@ impl Op {
     }
 
     pub fn answers_to(&self, name: &str) -> bool {
-        self.syntax == Syntax::Call && (self.name == name || self.alias == Some(name))
+        (self.syntax == Syntax::Call && self.name == name) || self.alias == Some(name)
     }
 
     pub fn is_exact(&self) -> bool {
@@ -292,6 +348,9 @@ impl Op {
     /// What it takes nvcc to compile one call, in units of an exact operation.
     pub fn compile_cost(&self) -> usize {
         let [float, double] = match self.family {
+            Family::Elementary if self.group == Group::Complex => return 40,
+            Family::Elementary | Family::Remainder if self.group == Group::Float128 => return 60,
+            _ if self.group != Group::BuiltIn => return self.group.compile_cost(),
             Family::Remainder if self.params.len() == 2 => [8, 45],
             Family::Special if self.params.len() == 2 => [22, 30],
             Family::Special => [8, 16],
@@ -303,17 +362,22 @@ impl Op {
     }
 
     pub fn signature(&self) -> String {
-        let params: Vec<_> = self.params.iter().map(|ty| ty.name()).collect();
+        let params: Vec<_> = self.params.iter().map(|ty| ty.name()).chain(self.modes.iter().copied()).collect();
         match self.syntax {
             Syntax::Call => format!("{} {}({})", self.result, self.name, params.join(", ")),
             Syntax::Cast => format!("{} {}", self.name, params[0]),
+            Syntax::Member => format!("{} {}{}", self.result, params[0], self.name),
             _ => format!("{} operator{}({})", self.result, self.name, params.join(", ")),
         }
     }
 
     /// The header that lists the special cases.
     pub fn header(&self) -> &'static str {
-        if self.name.starts_with("__") { DEVICE_HEADER } else { MATH_HEADER }
+        match self.group {
+            Group::BuiltIn if self.name.starts_with("__") => DEVICE_HEADER,
+            Group::BuiltIn => MATH_HEADER,
+            _ => self.source,
+        }
     }
 }
 

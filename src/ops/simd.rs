@@ -5,6 +5,7 @@ use super::row::DEVICE_HEADER;
 use super::{Domain, Family, Op, Reference};
 use crate::number::Ty::{Bool, I32, U32};
 use smallvec::SmallVec;
+use std::sync::Arc;
 
 /// The header leaves the rounding of a signed average open, and words `__vset*` as if it gave one flag.
 const PTX_VIDEO: &str = "PTX ISA, SIMD video instructions";
@@ -110,7 +111,7 @@ fn dpx(shape: &str, lanes: Lanes) -> Vec<Op> {
             // The header's own code wraps halfwords and unsigned words, but adds ints as C++ does.
             let checked = move |x: &[i128]| I32.holds(x[0] + x[1]).then(|| of_sum(x));
             rows.push(if op.result == I32 {
-                Op { reference: Reference::Integer(Box::new(checked)), ..op }
+                Op { reference: Reference::Integer(Arc::new(checked)), ..op }
             } else {
                 op
             });

@@ -21,6 +21,8 @@ pub enum Outcome {
     TooCostly,
     /// Either zero, or NaN for an infinite first argument; a fold may give the true result instead.
     Underflows,
+    /// At least one part of a complex result is infinite.
+    Infinite,
 }
 
 impl Special {
@@ -42,6 +44,7 @@ impl Special {
             Outcome::EitherZero => "a zero may have either sign",
             Outcome::Unspecified | Outcome::TooCostly => "not judged",
             Outcome::Underflows => "zero, or NaN for an infinite x",
+            Outcome::Infinite => "a part is infinite",
         };
         format!("{}: {outcome}", self.when)
     }
@@ -61,3 +64,4 @@ pub const ANY_INFINITE: Special =
     Special::exact("an argument is infinite", |args| args.iter().any(|x| x.is_infinite()));
 pub const ANY_ZERO: Special = Special::exact("an argument is zero", |args| args.contains(&0.0));
 pub const ALL_ZERO: Special = Special::exact("all arguments are zero", |args| args.iter().all(|&x| x == 0.0));
+pub const UNSIGNED_ZERO: Special = Special::either_zero("any argument", |_| true);

@@ -151,7 +151,11 @@ fn exact_references_agree_with_this_processor() {
 fn every_row_is_complete_and_has_a_signature_of_its_own() {
     for op in all() {
         assert!(!op.concept.is_empty() && !op.source.is_empty(), "{op:?}");
-        assert_eq!(row(&op.name, &op.params), op);
+        assert_eq!(
+            spelled(&op.name).filter(|it| (&it.params, &it.modes) == (&op.params, &op.modes)).count(),
+            1,
+            "{op:?}"
+        );
         assert!(op.fast.iter().all(|fast| row(fast, &op.params).family == Family::Fast));
     }
 }

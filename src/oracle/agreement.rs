@@ -1,9 +1,11 @@
 //! Compares results that are each allowed, and says why they may differ.
 
+use super::deviation::{Deviation, ORDINARY_COMPLEX_ULPS};
 use super::operation::as_f64;
+use super::set::is_flushed;
 use super::{Liberty, Subject};
-use crate::lang::{Row, Ty, Value};
-use crate::ops::Tolerance;
+use crate::lang::{Row, Value};
+use crate::ops::{Group, Tolerance};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Agreement {
@@ -24,7 +26,9 @@ impl Liberty {
     }
 }
 
-const FLUSHED: &str = "the GPU flushes subnormals under -ftz, and a fold need not";
+const WIDE: &str = "no bound is published, but the variants differ by more than 16 ulp by norm";
+const NARROW: &str = "no bound is published, and the variants lie close together";
+pub const FLUSHED: &str = "the GPU flushes subnormals under -ftz, and a fold need not";
 const OPEN_ZERO: &str = "the documents leave the sign of a zero open here";
 const MAGNIFIED: &str =
     "an inner operation erred within its bound, and the outer ones carry or magnify that legal error";
@@ -35,8 +39,18 @@ impl Subject<'_> {
         let Some(&(first, _)) = results.first() else { return Agreement::Same };
         if results.iter().all(|(value, _)| *value == first) {
             return Agreement::Same;
-        } else if results.iter().all(|(value, _)| value.is_nan()) {
+        } else if results.iter().all(|(value, _)| value.is_like(first)) {
             return Agreement::Legal("the sign and payload of a NaN are not specified");
+        }
+        if self.is_complex_without_bound() && !self.may_flush() {
+            let are_wide = |(a, b): (Value, Value)| match (a.is_finite(), b.is_finite()) {
+                (true, true) => {
+                    Deviation::between(a, b).ulps.min(Deviation::between(b, a).ulps) > 2.0 * ORDINARY_COMPLEX_ULPS
+                }
+                (a, b) => a != b,
+            };
+            let is_wide = results.iter().any(|(a, _)| results.iter().any(|(b, _)| are_wide((*a, *b))));
+            return if is_wide { Agreement::Divergent(WIDE) } else { Agreement::Legal(NARROW) };
         }
         let liberty = results.iter().map(|(_, liberty)| *liberty).max().unwrap_or(Liberty::AsWritten);
         match liberty.explanation() {
@@ -61,7 +75,7 @@ impl Subject<'_> {
         let nominal = self.nominal()?;
         if self.may_flush() {
             return Some(FLUSHED);
-        } else if observed == nominal || (observed.is_nan() && nominal.is_nan()) {
+        } else if observed.is_like(nominal) {
             return None;
         }
         let room = if self.is_approximate() { self.room_in_approximate_result() } else { OPEN_ZERO };
@@ -69,8 +83,14 @@ impl Subject<'_> {
     }
 
     fn may_flush(self) -> bool {
-        let is_tiny = |x: Value| x.ty == Ty::F32 && !x.is_zero() && x.to_f64().abs() <= f64::from(f32::MIN_POSITIVE);
-        self.flags.ftz && self.case.expr.nodes().any(|node| super::nominal(node, self.row).is_some_and(is_tiny))
+        let is_tiny = |x: &Value| is_flushed(x.ty) && !x.is_zero() && x.to_f64().abs() <= f64::from(f32::MIN_POSITIVE);
+        let has_tiny = |value: Value| value.lanes().iter().any(is_tiny);
+        self.flags.ftz && self.case.expr.nodes().any(|node| super::nominal(node, self.row).is_some_and(has_tiny))
+    }
+
+    /// Its results cannot be judged, but they can still be compared.
+    pub fn is_complex_without_bound(self) -> bool {
+        self.case.expr.ops().any(|op| op.group == Group::Complex && !op.is_exact())
     }
 
     fn room_in_approximate_result(self) -> &'static str {

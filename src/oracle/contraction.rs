@@ -39,7 +39,7 @@ impl<'a> Evaluator<'a> {
         if op.role == Role::Divide {
             return self.reciprocal_root(args, operands, set);
         }
-        if !self.subject.flags.fmad {
+        if !self.may_fuse(op.result) {
             return Ok(());
         }
         match op.role {
@@ -64,12 +64,15 @@ impl<'a> Evaluator<'a> {
         Ok(())
     }
 
+    /// Only the `_rn` forms of the 16-bit functions are documented never to fuse, whatever `-fmad` says.
+    fn may_fuse(&self, ty: Ty) -> bool {
+        self.subject.flags.fmad || matches!(ty, Ty::F16 | Ty::BF16)
+    }
+
     pub fn fused(&self, term: &Unrounded, addend: &Set) -> Allowed {
         let ty = addend.ty;
         match term {
-            Unrounded::Product(left, right) => {
-                self.apply(ops::row(if ty == Ty::F32 { "fmaf" } else { "fma" }, &[ty; 3]), &[left, right, addend])
-            }
+            Unrounded::Product(left, right) => self.apply(ops::fma(ty), &[left, right, addend]),
             Unrounded::Span(span) => Ok(self.apply(ops::row("+", &[ty, ty]), &[span, addend])?.hull()),
         }
     }
@@ -77,7 +80,7 @@ impl<'a> Evaluator<'a> {
     /// The products in `term` that an addition of it may absorb.
     pub fn unrounded(&self, term: &'a Expr) -> Result<Vec<Unrounded>, Doubt> {
         let mut forms = Vec::new();
-        if !self.subject.flags.fmad {
+        if !self.may_fuse(term.ty()) {
             return Ok(forms);
         }
         let value = self.allowed(term)?;
@@ -94,7 +97,8 @@ impl<'a> Evaluator<'a> {
             let Ok(mut own) = self.allowed(node) else { continue };
             let Some(mut form) = self.own_form(node, op, &own)? else { continue };
             // An optimiser may move the product into the sum's type, as `(float)(3.0 * x)` becomes `3.0f * x`.
-            if let Some(cast) = ops::cast(own.ty, value.ty) {
+            if own.ty != value.ty {
+                let Some(cast) = ops::cast(own.ty, value.ty) else { continue };
                 form = Unrounded::Span(self.apply(cast, &[&own.widened(1)])?.hull().widened(1));
                 own = self.apply(cast, &[&own])?;
             }

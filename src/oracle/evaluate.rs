@@ -1,10 +1,10 @@
 //! Carries allowed sets up through a tree, under the flags and a level of liberty.
 
 use super::operation::over_sets;
-use super::set::Nan;
+use super::set::{Nan, is_flushed};
 use super::{Allowed, Doubt, Liberty, Set, Subject};
 use crate::lang::{Binding, Expr, Ty, Value};
-use crate::ops::{self, Family, Op, Reference, Role};
+use crate::ops::{self, Family, Group, Op, Reference, Role};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use std::cell::RefCell;
@@ -108,33 +108,43 @@ impl<'a> Evaluator<'a> {
                 set.include(&over_sets(ops::row(fast, &op.params), operands)?);
             }
         }
-        Ok(self.flushed(set, op.result == Ty::F32 && op.family != Family::BitCast))
+        Ok(self.flushed(set, op.family != Family::BitCast))
     }
 
     /// Under `-ftz` the GPU flushes a subnormal and a fold may not, so both stay.
     pub fn flushed(&self, mut set: Set, was_rounded: bool) -> Set {
         if self.subject.flags.ftz {
             set.flush(was_rounded);
-            if self.liberty == Liberty::Unmeasured && set.ty == Ty::F32 && set.touches((-1, 0)) {
-                self.interchangeable().for_each(|subnormal| set.include(&Set::given(subnormal)));
+            if self.liberty == Liberty::Unmeasured && is_flushed(set.ty) && set.touches((-1, 0)) {
+                self.interchangeable(set.ty).for_each(|subnormal| set.include(&Set::given(subnormal)));
             }
         }
         set
     }
 
     /// Under `-ftz` a subnormal compares equal to zero, so a fold that trusts a comparison may put one for the other.
-    fn interchangeable(&self) -> impl Iterator<Item = Value> {
+    fn interchangeable(&self, ty: Ty) -> impl Iterator<Item = Value> {
         let expr = &self.subject.case.expr;
         let compares = expr.ops().any(|op| matches!(op.family, Family::Comparison | Family::MinMax));
         let values = expr.nodes().filter(move |_| compares).filter_map(|node| super::nominal(node, self.subject.row));
-        values.filter(|value| value.ty == Ty::F32 && value.is_subnormal())
+        values.filter(move |value| value.ty == ty && value.is_subnormal())
     }
 
     fn unmeasured(&self, op: &Op, operands: &[&Set]) -> Result<(), Doubt> {
         let flags = self.subject.flags;
-        let is_float_routine = op.family.is_routine() && op.params.contains(&Ty::F32);
+        // The headers compute these 16-bit functions in float.
+        let is_half_routine = op.result.is_class() && (op.family.is_routine() || op.role == Role::Divide);
+        let is_float_routine = is_half_routine || (op.family.is_routine() && op.params.contains(&Ty::F32));
         // The fast intrinsics, and so the functions that become them, are documented to obey `-ftz` alone.
         if is_float_routine && flags.loosen_floats() && !(flags.fast_math && op.fast.is_some()) {
+            return Err(Doubt::PrecisionFlags);
+        }
+        // The least e8m0 is a subnormal float, and its conversions pass through float.
+        if flags.ftz
+            && op.group == Group::Fp8
+            && operands[0].contains(Value::zero(operands[0].ty))
+            && op.params == [Ty::E8M0]
+        {
             return Err(Doubt::PrecisionFlags);
         }
         // "Any operation may change a payload."

@@ -34,6 +34,7 @@ impl Flags {
                 "prec-div" => flags.precise_division = value() == "true",
                 "prec-sqrt" => flags.precise_sqrt = value() == "true",
                 "use_fast_math" | "optf" | "options-file" => return LOOSEST,
+                _ if arg.contains("SIMPLIFIED_COMPLEX") => return LOOSEST,
                 "Xptxas" | "ptxas-options" | "Xcicc" | "Xcompiler" | "compiler-options" => {
                     let passed = value();
                     if ["fma", "ftz", "prec", "fast", "math"].iter().any(|word| passed.contains(word)) {

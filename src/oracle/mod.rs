@@ -2,8 +2,10 @@
 
 mod agreement;
 mod contraction;
+pub mod deviation;
 mod evaluate;
 mod flags;
+mod lanes;
 mod memo;
 mod operation;
 mod precision;
@@ -11,13 +13,14 @@ mod regroup;
 mod rule;
 mod set;
 
-pub use agreement::Agreement;
+pub use agreement::{Agreement, FLUSHED};
 pub use flags::Flags;
 pub use operation::{combinations, nominal_result};
 pub use rule::Rule;
 pub use set::{PackedSet, Set};
 
 use crate::lang::{Case, Expr, Value};
+use crate::ops::{Op, Reference};
 use evaluate::Evaluator;
 use serde::{Deserialize, Serialize};
 
@@ -48,6 +51,7 @@ pub enum Doubt {
     PrecisionFlags,
     Fusion,
     TooWide,
+    Lacking,
     NeedsGpu,
     ReadersDisagree,
     GpuFailed,
@@ -65,6 +69,7 @@ impl Doubt {
             Doubt::PrecisionFlags => "no documented bound under these flags",
             Doubt::Fusion => "a product may fuse into the function",
             Doubt::TooWide => "too many legal results to follow",
+            Doubt::Lacking => "the toolkit lacks the function",
             Doubt::NeedsGpu => "needs a GPU",
             Doubt::ReadersDisagree => "PTX and machine code hold different constants",
             Doubt::GpuFailed => "the GPU failed on it",
@@ -104,6 +109,15 @@ impl Judgement {
         }
     }
 
+    /// The liberty of a result that can be compared with others: one that is allowed, or has no bound.
+    pub fn comparable(self) -> Option<Liberty> {
+        match self {
+            Judgement::Allowed(liberty) => Some(liberty),
+            Judgement::Undecided(Doubt::NoBound) => Some(Liberty::AsWritten),
+            _ => None,
+        }
+    }
+
     pub fn doubt(self) -> Option<Doubt> {
         if let Judgement::Undecided(doubt) = self { Some(doubt) } else { None }
     }
@@ -128,6 +142,7 @@ impl<'a> Subject<'a> {
         let is_strict = liberty == Liberty::AsWritten && !self.flags.loosen_floats();
         match is_strict.then(|| only_result(&self.case.expr, self.row)).flatten() {
             Some(value) => Ok(Set::computed(value)),
+            None if lanes::has_lanes(&self.case.expr) => self.allowed_by_lanes(liberty),
             None => Evaluator::new(self, liberty).allowed(&self.case.expr),
         }
     }
@@ -163,24 +178,36 @@ impl<'a> Subject<'a> {
 
 /// The one result of exact operations that meet no NaN and no special case. Most inputs are such, and need no sets.
 fn only_result(expr: &Expr, row: &[Value]) -> Option<Value> {
-    let value = match expr {
-        Expr::Leaf(index, _) => row[*index],
-        Expr::Apply(op, _) if !op.is_exact() => return None,
+    match expr {
+        Expr::Leaf(index, _) => Some(row[*index]).filter(|&value| !has_nan(value)),
+        Expr::Apply(op, _) if !op.is_exact() => None,
         Expr::Apply(op, args) => {
             let mut values = crate::lang::Row::new();
             for arg in args {
                 values.push(only_result(arg, row)?);
             }
-            let is_special = op.specials.iter().any(|special| (special.applies)(&operation::as_f64(&values)));
-            nominal_result(op, &values).filter(|_| !is_special)?
+            only_result_of(op, &values)
         }
+    }
+}
+
+fn only_result_of(op: &Op, args: &[Value]) -> Option<Value> {
+    let value = match &op.reference {
+        Reference::Composed(formulas) => operation::composed(op, formulas, args, &only_result_of)?,
+        Reference::Listed(list) => Some(list(args)).filter(|listed| listed.len() == 1)?[0],
+        _ if op.specials.iter().any(|special| (special.applies)(&operation::as_f64(args))) => return None,
+        _ => nominal_result(op, args)?,
     };
-    (!value.is_nan()).then_some(value)
+    (!has_nan(value)).then_some(value)
+}
+
+fn has_nan(value: Value) -> bool {
+    if value.ty.is_pair() { value.lanes().into_iter().any(Value::is_nan) } else { value.is_nan() }
 }
 
 /// The value of a subtree with every operation rounded correctly.
 pub fn nominal(expr: &Expr, row: &[Value]) -> Option<Value> {
-    use crate::ops::Reference::{Select, ShortCircuit};
+    use Reference::{Select, ShortCircuit};
     let (op, args) = match expr {
         Expr::Leaf(index, _) => return Some(row[*index]),
         Expr::Apply(op, args) => (op, args),

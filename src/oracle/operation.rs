@@ -3,7 +3,7 @@
 use super::set::{Nan, Run};
 use super::{Allowed, Doubt, Set, memo};
 use crate::lang::{Row, Ty, Value};
-use crate::ops::{Family, Op, Outcome, Reference, Role, Special, Tolerance, real};
+use crate::ops::{Family, Formula, Op, Outcome, Reference, Role, Special, Tolerance, real};
 use rug::Float;
 use rug::float::Round;
 use smallvec::SmallVec;
@@ -12,8 +12,10 @@ use smallvec::SmallVec;
 const MOST_EXACT_POINTS: u128 = 4096;
 const MOST_COSTLY_POINTS: u128 = 256;
 
+/// A number for each lane.
 pub fn as_f64(args: &[Value]) -> SmallVec<[f64; 4]> {
-    args.iter().map(|arg| arg.to_f64()).collect()
+    let rough = |lane: Value| if lane.ty == Ty::F128 { real::roughly(&real::to_float(lane)) } else { lane.to_f64() };
+    args.iter().flat_map(|arg| arg.lanes()).map(rough).collect()
 }
 
 fn as_floats(args: &[Value]) -> SmallVec<[Float; 4]> {
@@ -48,13 +50,28 @@ pub fn nominal_result(op: &Op, args: &[Value]) -> Option<Value> {
         }
         Reference::Integer(exact) => exact(&args.iter().map(|arg| arg.rank()).collect::<SmallVec<[_; 4]>>())
             .map(|n| Value::from_rank(op.result, n)),
-        Reference::Bits(bits) => {
-            Some(Value::from_bits(op.result, bits(&args.iter().map(|arg| arg.bits).collect::<SmallVec<[_; 4]>>())))
-        }
+        Reference::Bits(bits) => Some(Value::from_bits(
+            op.result,
+            bits(&args.iter().map(|arg| arg.bits as u64).collect::<SmallVec<[_; 4]>>()).into(),
+        )),
+        Reference::Listed(list) => list(args).first().map(|&it| if it.is_nan() { Value::quiet_nan(it.ty) } else { it }),
+        Reference::Composed(formulas) => composed(op, formulas, args, &nominal_result),
         Reference::NextAfter => Some(next_after(args[0], args[1])),
         Reference::Select => Some(args[if args[0].bits != 0 { 1 } else { 2 }]),
         Reference::ShortCircuit(decisive) => Some(args[usize::from((args[0].bits != 0) != *decisive)]),
     }
+}
+
+/// The value of a composed row, with `apply` for each of its steps.
+pub fn composed(
+    op: &Op,
+    formulas: &[Formula],
+    args: &[Value],
+    apply: &impl Fn(&Op, &[Value]) -> Option<Value>,
+) -> Option<Value> {
+    let inputs: SmallVec<[Value; 6]> = args.iter().flat_map(|arg| arg.lanes()).collect();
+    let lanes = formulas.iter().map(|formula| formula.evaluate(&inputs, apply)).collect::<Option<Row>>()?;
+    Some(Value::from_lanes(op.result, &lanes))
 }
 
 fn next_after(from: Value, to: Value) -> Value {
@@ -73,6 +90,11 @@ pub fn at_point(op: &Op, args: &[Value]) -> Allowed {
         }
         Reference::Real(_) if op.is_exact() => at_real_point(op, &as_floats(args)),
         Reference::Real(_) => memo::remembered(op, args, || at_real_point(op, &as_floats(args))),
+        Reference::Listed(ref list) => {
+            let mut set = Set::empty(op.result);
+            list(args).into_iter().for_each(|value| set.include(&Set::computed(value)));
+            if set.count() == 0 { Err(Doubt::Unspecified) } else { Ok(set) }
+        }
         Reference::Bits(_) => nominal_result(op, args).map(Set::given).ok_or(Doubt::Undefined),
         _ => nominal_result(op, args).map(Set::computed).ok_or(Doubt::Undefined),
     }
@@ -84,7 +106,7 @@ pub fn at_real_point(op: &Op, args: &[Float]) -> Allowed {
     let plain: SmallVec<[f64; 4]> = if op.is_exact() && op.specials.is_empty() {
         SmallVec::new()
     } else {
-        args.iter().map(Float::to_f64).collect()
+        args.iter().map(real::roughly).collect()
     };
     let has = |outcome| special(op, &plain, outcome).is_some();
     if let Some(doubt) = reason_not_to_judge(op, &plain) {
@@ -97,7 +119,9 @@ pub fn at_real_point(op: &Op, args: &[Float]) -> Allowed {
     }
     let truth = real::evaluate(reference, args, op.result, op.round);
     let rounded = real::to_value(&truth, op.result, op.round).ok_or(Doubt::Undefined)?;
-    let mut set = if rounded.is_nan() { Set::computed(rounded) } else { around(&truth, rounded, tolerance)? };
+    let is_open = matches!(tolerance, Tolerance::Open(..));
+    let mut set =
+        if rounded.is_nan() && !is_open { Set::computed(rounded) } else { around(&truth, rounded, tolerance)? };
     if has(Outcome::EitherZero) {
         set = set.with_both_zeros();
     }
@@ -137,6 +161,9 @@ fn around(truth: &Float, rounded: Value, tolerance: Tolerance) -> Allowed {
         }
         Tolerance::Finite if Value::from_f64(ty, 2.0 * rounded.to_f64()).is_finite() => {
             Set::finite_values(ty, (*truth == rounded.to_f64()).then_some(rounded))
+        }
+        Tolerance::Open(least, greatest) => {
+            Set::open(Value::from_f64(ty, least), Value::from_f64(ty, greatest), rounded)
         }
         Tolerance::Finite | Tolerance::Unknown => return Err(Doubt::NoBound),
     })
@@ -181,7 +208,7 @@ fn reads_unknown_nan_bits(op: &Op, args: &[&Set]) -> bool {
 
 /// Equality is not monotone, but it is decided by whether the sets meet.
 fn over_range(op: &Op, args: &[&Set]) -> Option<Set> {
-    if op.family != Family::Comparison {
+    if !["==", "!="].contains(&op.name.as_str()) {
         return None;
     }
     let unequal = Value::from_rank(Ty::Bool, (op.name == "!=").into());

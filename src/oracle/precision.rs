@@ -4,7 +4,7 @@ use super::evaluate::Evaluator;
 use super::operation::{at_real_point, combinations, pieces};
 use super::set::Nan;
 use super::{Doubt, Set};
-use crate::lang::{Expr, Ty, Value};
+use crate::lang::{Expr, Value};
 use crate::ops::{Family, Op, Reference, Role, Syntax, real};
 use rug::Float;
 use rug::float::Round;
@@ -15,7 +15,8 @@ const MOST_CANDIDATES: usize = 256;
 
 /// An intrinsic or a narrowing cast is there to round, so nothing passes it unrounded.
 fn always_rounds(op: &Op) -> bool {
-    let narrows = op.params == [Ty::F64] && op.result == Ty::F32;
+    let narrows =
+        op.family == Family::Cast && op.params[0].is_float() && op.params[0].precision() > op.result.precision();
     let is_arithmetic = op.result.is_float() && matches!(op.reference, Reference::Real(_) | Reference::Select);
     !is_arithmetic || narrows || matches!(op.family, Family::Directed | Family::Conversion)
 }
@@ -44,7 +45,10 @@ impl<'a> Evaluator<'a> {
         if !rounds_twice && expr.args().iter().all(|arg| arg.op().is_none_or(always_rounds)) {
             return Ok(());
         }
-        for precision in PRECISIONS {
+        for precision in PRECISIONS
+            .into_iter()
+            .filter(|&precision| precision >= op.params.iter().map(|ty| ty.precision()).max().unwrap_or(0))
+        {
             let (lists, mut results) = (self.argument_lists(op, expr.args(), precision)?, Set::empty(op.result));
             for args in &lists.items {
                 // NaN signs are followed by the sets alone.

@@ -64,6 +64,10 @@ impl Subject<'_> {
             rule(RuleKind::Bound, format!("`{name}` is outside what these flags allow it"), source)
         } else if op.is_exact() {
             rule(RuleKind::Exact, format!("the result of `{name}` is exactly specified"), op.source)
+        } else if let Some(when) = self.must_be_infinite() {
+            rule(RuleKind::SpecialCase, format!("{when} has an infinite part"), op.source)
+        } else if let Tolerance::Open(..) = op.bound.at(args) {
+            rule(RuleKind::SpecialCase, format!("`{name}` has {}", op.bound.text()), op.source)
         } else if value.is_some_and(|value| value.is_nan()) {
             rule(RuleKind::SpecialCase, format!("`{name}` returns NaN for a NaN and outside its domain"), op.header())
         } else if let Some(case) = special(op, args, Outcome::Exact) {

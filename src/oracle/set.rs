@@ -8,7 +8,7 @@ use smallvec::{SmallVec, smallvec};
 pub enum Nan {
     No,
     /// An input that no arithmetic has touched. Only its sign is enforced.
-    Given(u64),
+    Given(u128),
     Signed {
         negative: bool,
     },
@@ -25,18 +25,45 @@ pub struct Set {
     runs: SmallVec<[Run; 1]>,
     pub(super) nan: Nan,
     bound: Bounded,
+    /// A set of pairs has nothing but these.
+    lanes: Option<Box<Lanes>>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+struct Lanes {
+    sets: [Set; 2],
+    needs_infinity: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Bounded {
     Yes,
-    /// Only the finite-value rule applies: being inside proves nothing, unless the value is the true one.
+    /// No bound is published: being inside proves nothing, unless the value is the true one.
     No(Option<Value>),
+}
+
+/// Whether `-ftz` reaches a type. The header computes much of bfloat16 in float, whose subnormals it shares.
+pub(super) fn is_flushed(ty: Ty) -> bool {
+    matches!(ty, Ty::F32 | Ty::BF16)
 }
 
 impl Set {
     pub fn empty(ty: Ty) -> Set {
-        Set { ty, runs: SmallVec::new(), nan: Nan::No, bound: Bounded::Yes }
+        Set { ty, runs: SmallVec::new(), nan: Nan::No, bound: Bounded::Yes, lanes: None }
+    }
+
+    /// Every pair with a lane from each set; or only those of them that have an infinite lane.
+    pub(super) fn pair(ty: Ty, sets: [Set; 2], needs_infinity: bool) -> Set {
+        Set { lanes: Some(Box::new(Lanes { sets, needs_infinity })), ..Set::empty(ty) }
+    }
+
+    /// A set that is not of pairs is its own only lane.
+    pub fn lanes(&self) -> &[Set] {
+        self.lanes.as_ref().map_or(std::slice::from_ref(self), |lanes| &lanes.sets)
+    }
+
+    pub fn needs_infinity(&self) -> bool {
+        self.lanes.as_ref().is_some_and(|lanes| lanes.needs_infinity)
     }
 
     /// A value as it was given, NaN bits included.
@@ -46,6 +73,9 @@ impl Set {
 
     /// A value that arithmetic produced, so that any NaN is as good as another.
     pub fn computed(value: Value) -> Set {
+        if value.ty.is_pair() {
+            return Set::pair(value.ty, [0, 1].map(|lane| Set::computed(value.lanes()[lane])), false);
+        }
         if value.is_nan() { Set::nans(value.ty, Nan::Any) } else { Set::between(value, value) }
     }
 
@@ -62,15 +92,28 @@ impl Set {
         Set { runs: smallvec![(least + 1, greatest - 1)], bound: Bounded::No(true_value), ..Set::empty(ty) }
     }
 
+    /// Any NaN, and the values between two.
+    pub(super) fn open(first: Value, last: Value, true_value: Value) -> Set {
+        Set { nan: Nan::Any, bound: Bounded::No(Some(true_value)), ..Set::between(first, last) }
+    }
+
     pub fn is_unbounded(&self) -> bool {
-        self.bound != Bounded::Yes
+        self.lanes().iter().any(|lane| lane.bound != Bounded::Yes)
     }
 
     pub(super) fn is_true_value(&self, value: Value) -> bool {
-        matches!(self.bound, Bounded::No(Some(truth)) if truth.distance(value) == 0)
+        self.lanes().iter().zip(value.lanes()).all(|(set, value)| match set.bound {
+            Bounded::Yes => true,
+            Bounded::No(truth) => truth.is_some_and(|truth| truth.is_like(value) || truth.distance(value) == 0),
+        })
     }
 
     pub fn contains(&self, value: Value) -> bool {
+        if let Some(lanes) = &self.lanes {
+            let is_infinite = |lane: &Value| !lane.is_finite() && !lane.is_nan();
+            return lanes.sets.iter().zip(value.lanes()).all(|(set, lane)| set.contains(lane))
+                && (!lanes.needs_infinity || value.lanes().iter().any(is_infinite));
+        }
         if !value.is_nan() {
             let rank = value.rank();
             return self.runs.iter().any(|&(first, last)| first <= rank && rank <= last);
@@ -103,6 +146,9 @@ impl Set {
 
     /// The number of values, with all NaNs as one.
     pub fn count(&self) -> u128 {
+        if let Some(lanes) = &self.lanes {
+            return lanes.sets[0].count().saturating_mul(lanes.sets[1].count());
+        }
         self.runs.iter().map(|(first, last)| last.abs_diff(*first) + 1).sum::<u128>() + u128::from(self.nan != Nan::No)
     }
 
@@ -177,9 +223,9 @@ impl Set {
 
     /// Adds the zeros that subnormals flush to. A result that rounds up to the least normal may be flushed too.
     pub(super) fn flush(&mut self, least_normal_too: bool) {
-        let last = (1 << 23) - i128::from(!least_normal_too);
+        let last = (1 << (self.ty.precision() - 1)) - i128::from(!least_normal_too);
         for (subnormals, zero) in [((1, last), 0), ((-1 - last, -2), -1)] {
-            if self.ty == Ty::F32 && self.touches(subnormals) {
+            if is_flushed(self.ty) && self.touches(subnormals) {
                 self.include_run((zero, zero));
             }
         }
@@ -195,17 +241,18 @@ impl Set {
     }
 
     /// The set as ranges of raw bit patterns, each from the lower pattern to the higher.
-    pub fn bit_ranges(&self) -> Vec<(u64, u64)> {
+    pub fn bit_ranges(&self) -> Vec<(u128, u128)> {
         let bits = |rank| Value::from_rank(self.ty, rank).bits;
         let halves = self.runs.iter().flat_map(|&(first, last)| [(first, last.min(-1)), (first.max(0), last)]);
         let mut ranges: Vec<_> = halves
             .filter(|(first, last)| first <= last)
             .map(|(first, last)| (bits(first).min(bits(last)), bits(first).max(bits(last))))
             .collect();
-        for sign in [0, self.ty.sign_bit()] {
-            let first_nan = Value::from_bits(self.ty, sign | (self.ty.ranks().1 as u64).wrapping_add(1));
+        let (sign_bit, mask) = (self.ty.sign_bit(), self.ty.mask());
+        for sign in [0, sign_bit].into_iter().take(if sign_bit == 0 { 1 } else { 2 }) {
+            let first_nan = Value::from_bits(self.ty, sign | (self.ty.ranks().1 as u128).wrapping_add(1));
             if self.nan != Nan::No && self.contains(first_nan) {
-                ranges.push((first_nan.bits, sign | (self.ty.sign_bit() - 1)));
+                ranges.push((first_nan.bits, sign | (sign_bit.wrapping_sub(1) & mask)));
             }
         }
         ranges
@@ -216,13 +263,22 @@ impl Set {
 pub enum PackedSet {
     Run(u64, u64),
     AnyNan,
+    /// One value, which may be a pair or take 128 bits.
+    Only(u64, u64),
     Other(Box<Set>),
 }
 
 impl Set {
     pub fn packed(self) -> PackedSet {
-        let bits = |rank| Value::from_rank(self.ty, rank).bits;
+        let bits = |rank| Value::from_rank(self.ty, rank).bits as u64;
         match (self.runs.as_slice(), self.nan, self.bound) {
+            _ if self.ty.is_pair() || self.ty == Ty::F128 => {
+                let lanes = self.lanes().iter().map(|lane| lane.only_value().filter(|it| !it.is_nan()));
+                match lanes.collect::<Option<SmallVec<[Value; 2]>>>().map(|it| Value::from_lanes(self.ty, &it).bits) {
+                    Some(bits) => PackedSet::Only(bits as u64, (bits >> 64) as u64),
+                    None => PackedSet::Other(Box::new(self)),
+                }
+            }
             (&[(first, last)], Nan::No, Bounded::Yes) => PackedSet::Run(bits(first), bits(last)),
             ([], Nan::Any, Bounded::Yes) => PackedSet::AnyNan,
             _ => PackedSet::Other(Box::new(self)),
@@ -233,7 +289,12 @@ impl Set {
 impl PackedSet {
     pub fn unpacked(&self, ty: Ty) -> Set {
         match self {
-            PackedSet::Run(first, last) => Set::between(Value::from_bits(ty, *first), Value::from_bits(ty, *last)),
+            PackedSet::Run(first, last) => {
+                Set::between(Value::from_bits(ty, (*first).into()), Value::from_bits(ty, (*last).into()))
+            }
+            PackedSet::Only(low, high) => {
+                Set::computed(Value::from_bits(ty, u128::from(*low) | u128::from(*high) << 64))
+            }
             PackedSet::AnyNan => Set::nans(ty, Nan::Any),
             PackedSet::Other(set) => (**set).clone(),
         }
@@ -243,8 +304,12 @@ impl PackedSet {
 impl std::fmt::Display for Set {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
         const MOST_SHOWN: usize = 6;
-        if self.is_unbounded() {
-            return f.write_str("any finite value");
+        match self.lanes() {
+            _ if self.needs_infinity() => return f.write_str("any value with an infinite part"),
+            [first, second] => return write!(f, "({first}, {second})"),
+            _ if self.is_unbounded() && self.nan == Nan::No => return f.write_str("any finite value"),
+            _ if self.is_unbounded() && self.runs[..] == [self.ty.ranks()] => return f.write_str("any value"),
+            _ => {}
         }
         let described = |rank| Value::from_rank(self.ty, rank).described();
         let run = |&(first, last): &Run| {

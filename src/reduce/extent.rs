@@ -117,14 +117,17 @@ fn first_values(item: &Probed, leaf: usize) -> Vec<Value> {
     if is_closed {
         return usual.to_vec();
     }
-    let rounder = (1..own.ty.width()).step_by(3).map(|cut| Value::from_bits(own.ty, own.bits >> cut << cut));
+    let rounder = (1..own.ty.width())
+        .step_by(3)
+        .map(|cut| Value::from_bits(own.ty, own.bits >> cut << cut))
+        .filter(|it| it.is_encoded());
     let near = edges::around(own).chain([own.negated()]).chain(rounder);
     let all = edges::distinct(edges::special(own.ty).iter().copied().chain(near).chain(usual.iter().copied()));
     all.into_iter().take(most).collect()
 }
 
 /// The special values come first, then the others by the length of their text.
-fn intricacy(value: Value) -> (usize, u64) {
+fn intricacy(value: Value) -> (usize, u128) {
     let length = || 100 + 2 * (value.exact_text().len() + usize::from(value.is_negative()));
     (edges::special(value.ty).iter().position(|&special| special == value).unwrap_or_else(length), value.bits)
 }
@@ -212,7 +215,10 @@ pub fn sharpen(lab: &Lab, items: &mut [Probed]) -> Result<()> {
     let between = |item: &Probed, leaf: usize| {
         let Some(reach) = item.extent().into_iter().find(|reach| reach.leaf == leaf) else { return Vec::new() };
         let count = allowance(&item.failure, leaf).min(400) as i128 / 4;
-        let is_open = !reach.is_dense() && !inputs::candidates(&item.failure.specimen.case, leaf).1;
+        // The ranks of a 128-bit type are too far apart to step through.
+        let is_open = !reach.is_dense()
+            && reach.range.0.ty.bytes() <= 8
+            && !inputs::candidates(&item.failure.specimen.case, leaf).1;
         let inside = |(wrong, right): (Value, Value)| {
             let even = (1..count).filter_map(move |i| wrong.stepped((right.rank() - wrong.rank()) * i / count));
             let ends = [steps_from(wrong, right.rank()), steps_from(right, wrong.rank())];

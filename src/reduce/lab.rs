@@ -1,7 +1,7 @@
 //! Answers many small questions in one round of compiling, on all cores, and counts the rounds.
 
 use super::Specimen;
-use crate::cuda::{Backend, Build, Kernel, Outcome};
+use crate::cuda::{Backend, Build, Kernel, Outcome, Target};
 use crate::error::Result;
 use crate::hunt::observe;
 use crate::lang::Trial;
@@ -31,12 +31,22 @@ impl Request {
 pub struct Lab<'a> {
     pub backend: &'a dyn Backend,
     pub flags: Flags,
+    /// The backend's, and perhaps further roads.
+    pub target: Target,
     rounds: AtomicUsize,
 }
 
 impl<'a> Lab<'a> {
     pub fn new(backend: &'a dyn Backend) -> Lab<'a> {
-        Lab { backend, flags: backend.target().oracle_flags(), rounds: AtomicUsize::new(0) }
+        let target = backend.target().clone();
+        Lab { backend, flags: target.oracle_flags(), target, rounds: AtomicUsize::new(0) }
+    }
+
+    /// For a failure that shows only on other roads than nvcc's, it takes those too.
+    pub fn for_builds(backend: &'a dyn Backend, wrong: &[Build]) -> Lab<'a> {
+        let mut lab = Lab::new(backend);
+        lab.target.add_roads(wrong.iter().copied().filter(|_| wrong.iter().all(|build| build.is_road())));
+        lab
     }
 
     pub fn rounds(&self) -> usize {
@@ -99,6 +109,6 @@ impl<'a> Lab<'a> {
 
     /// The same, in the builds that every case is compared in.
     pub fn compare<'s>(&self, specimens: impl IntoIterator<Item = &'s Specimen>) -> Result<Vec<Vec<Outcome>>> {
-        self.observe(&specimens.into_iter().map(|it| (it, self.backend.target().builds())).collect::<Vec<_>>())
+        self.observe(&specimens.into_iter().map(|it| (it, self.target.builds())).collect::<Vec<_>>())
     }
 }

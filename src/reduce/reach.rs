@@ -35,7 +35,9 @@ impl Probes {
     }
 
     pub fn reach(&self, leaf: usize, own: Value) -> Reach {
-        let runs = self.0.chunk_by(|a, b| (a.1.is_some(), a.0.is_nan()) == (b.1.is_some(), b.0.is_nan()));
+        // Pairs have no order, and so no runs.
+        let runs =
+            self.0.chunk_by(|a, b| !own.ty.is_pair() && (a.1.is_some(), a.0.is_nan()) == (b.1.is_some(), b.0.is_nan()));
         let mut ranges: Vec<Range> =
             runs.filter(|run| run[0].1.is_some()).map(|run| (run[0].0, run[run.len() - 1].0)).collect();
         let range = ranges.extract_if(.., |range| holds(*range, own)).last().unwrap_or((own, own));
@@ -43,7 +45,7 @@ impl Probes {
         let right =
             || self.0.iter().filter(|(value, wrong)| wrong.is_none() && !value.is_nan()).map(|(value, _)| *value);
         let nearest = [right().rfind(|it| it.rank() < range.0.rank()), right().find(|it| it.rank() > range.1.rank())];
-        let right = nearest.into_iter().flatten().filter(|_| !own.is_nan()).collect();
+        let right = nearest.into_iter().flatten().filter(|_| !own.is_nan() && !own.ty.is_pair()).collect();
         Reach { leaf, tried: self.0.len(), wrong, range, right, other_ranges: ranges }
     }
 }

@@ -59,11 +59,14 @@ fn finding(stored: &Stored, baseline: &Baseline) -> minijinja::Value {
 /// The sign, exponent and fraction of a float, or the bytes of an integer: each bit, and whether it differs.
 fn fields(value: Value, expected: Value) -> Vec<Vec<(u64, bool)>> {
     let ty = value.ty;
-    let is_joined = |&high: &u32, _: &u32| match ty.is_float() {
-        true => high != ty.width() - 1 && high != ty.precision() - 1,
+    let lane = value.lanes()[0].ty;
+    let is_joined = |&high: &u32, _: &u32| match lane.is_float() {
+        true => {
+            ![0, lane.sign_bit().checked_ilog2().unwrap_or(0), lane.precision() - 1].contains(&(high % lane.width()))
+        }
         false => !high.is_multiple_of(8),
     };
-    let bit = |place: &u32| (value.bits >> place & 1, (value.bits ^ expected.bits) >> place & 1 == 1);
+    let bit = |place: &u32| ((value.bits >> place & 1) as u64, (value.bits ^ expected.bits) >> place & 1 == 1);
     let places: Vec<u32> = (0..ty.width()).rev().collect();
     places.chunk_by(is_joined).map(|field| field.iter().map(bit).collect()).collect()
 }

@@ -261,7 +261,9 @@ fn fixed_case(line: &str) -> Result<Case> {
 }
 
 pub fn bits_of(case: &Case, text: &str) -> Result<Value> {
-    // A wrong bool may be any byte, which only the type of its size can spell.
+    // A wrong bool or fp4 may be any byte, which only the type of its size can spell.
     let ty = case.expr.ty();
-    parse_value(text, ty.max(Ty::I8)).map(|value| Value::from_bits(ty, value.bits)).map_err(Error::Input)
+    parse_value(text, if ty == Ty::Bool || ty.is_tiny() { Ty::I8 } else { ty })
+        .map(|value| Value::from_bits(ty, value.bits))
+        .map_err(Error::Input)
 }

@@ -15,6 +15,8 @@ pub fn culprit(stage: Stage) -> &'static str {
         Stage::Ptxas => "ptxas",
         Stage::Library => "the math library",
         Stage::DebugBuild => "the debug build",
+        Stage::Nvrtc => "NVRTC",
+        Stage::DriverJit => "the driver's compiler of PTX",
         Stage::Undetermined => "no one stage yet",
     }
 }
@@ -43,6 +45,8 @@ pub fn reasoning(finding: &Finding) -> &'static str {
              through the library's code. A run on a GPU would tell for sure."
         }
         Stage::Undetermined => "The builds that would tell the stages apart were not seen.",
+        Stage::Nvrtc => "NVRTC's build is wrong, while neither of nvcc's was seen to be.",
+        Stage::DriverJit => "The driver's build of the optimised PTX is wrong, while that of ptxas was not seen to be.",
         Stage::DebugBuild => "Only the `-G` build was seen to be wrong.",
     }
 }

@@ -17,7 +17,7 @@ pub struct Span {
 
 impl Span {
     pub fn point(value: Value) -> Span {
-        Span { base: value.bits, ..Span::default() }
+        Span { base: value.bits as u64, ..Span::default() }
     }
 
     pub fn counting_from(base: u64) -> Span {
@@ -34,7 +34,7 @@ impl Span {
     pub fn around(value: Value, share: f64, variable: usize) -> Span {
         let digits = if value.ty.is_float() { value.ty.precision() } else { value.ty.width() };
         let bits = if value.ty == Ty::Bool { 0 } else { (f64::from(digits - 1) * share) as u32 };
-        Span::sampling(value.bits >> bits << bits, bits, variable)
+        Span::sampling((value.bits >> bits << bits) as u64, bits, variable)
     }
 }
 
@@ -58,7 +58,7 @@ impl Cell {
 
     pub fn input(&self, index: u32, types: &[Ty]) -> Row {
         let bits = |span: &Span| span.base.wrapping_add(u64::from(index).wrapping_mul(span.step) & span.mask);
-        self.spans.iter().zip(types).map(|(span, &ty)| Value::from_bits(ty, bits(span))).collect()
+        self.spans.iter().zip(types).map(|(span, &ty)| Value::from_bits(ty, bits(span).into())).collect()
     }
 
     /// As the kernel's `Cell` lies in memory.
@@ -81,7 +81,8 @@ pub fn bands(ty: Ty, log_count: u32, variable: usize) -> Vec<Span> {
     }
     let bits = ty.width() - log_count;
     // Most binades are far from any number that programs use, so those around one get bands of their own.
-    let usual = [2f64.powi(-8), -2f64.powi(-8)].map(|least| span(Value::from_f64(ty, least).bits, ty.precision() + 3));
+    let usual =
+        [2f64.powi(-8), -2f64.powi(-8)].map(|least| span(Value::from_f64(ty, least).bits as u64, ty.precision() + 3));
     (0..1 << log_count).map(|band| span(band << bits, bits)).chain(usual).collect()
 }
 

@@ -1,7 +1,7 @@
 //! The kernel that searches cells, and its launches. Bundles hold such kernels, so their layout is part of that format.
 
 use super::Cell;
-use crate::cuda::{THREADS, source};
+use crate::cuda::{THREADS, prelude, source};
 use crate::error::Result;
 use crate::gpu::{Gpu, Launch, Work};
 use crate::lang::{Expr, Ty};
@@ -35,6 +35,8 @@ pub fn to_bits(ty: Ty, text: &str) -> String {
     match ty {
         Ty::F32 => format!("(Word)__float_as_uint({text})"),
         Ty::F64 => format!("(Word)__double_as_longlong({text})"),
+        Ty::F16 => format!("(Word)__half_as_ushort({text})"),
+        Ty::BF16 => format!("(Word)__bfloat16_as_ushort({text})"),
         _ => format!("(Word)({text})"),
     }
 }
@@ -71,9 +73,10 @@ fn kernel(search: &Search, index: usize) -> String {
 }
 
 pub fn file(helpers: &str, searches: &[Search]) -> String {
-    let wrappers = source::wrappers(searches.iter().flat_map(|search| search.exprs.iter().copied()));
+    let exprs: Vec<&Expr> = searches.iter().flat_map(|search| search.exprs.iter().copied()).collect();
+    let (includes, wrappers) = (prelude::includes(&exprs), prelude::wrappers(&exprs));
     let kernels: String = searches.iter().zip(0..).map(|(search, index)| kernel(search, index)).collect();
-    format!("{PRELUDE}{helpers}{wrappers}{kernels}")
+    format!("{PRELUDE}{includes}{helpers}{wrappers}{kernels}")
 }
 
 /// What came back from one cell.

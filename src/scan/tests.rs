@@ -28,9 +28,10 @@ fn a_sample_of_pairs_reaches_every_binade_of_each() {
 
 #[test]
 fn nvcc_takes_the_scan_of_whatever_a_campaign_may_scan() {
-    let ops: Vec<_> = crate::ops::all().iter().filter(|op| op.since <= (13, 0)).collect();
+    let ops: Vec<_> = crate::ops::all().iter().filter(|op| target("sm_90").has(op)).collect();
     let campaign = Campaign::new(&ops, 1, Strategy::Mixed, true);
-    let cases: Vec<_> = (0..4).flat_map(|batch| campaign.cases(batch)).filter(can_scan).step_by(8).collect();
+    let cases: Vec<_> =
+        [0, 1, 3, 7, 19].into_iter().flat_map(|batch| campaign.cases(batch)).filter(can_scan).step_by(6).collect();
     assert!(cases.len() > 200, "{}", cases.len());
     if let Err(error) = compile(&target("sm_90"), &cases.iter().collect::<Vec<_>>()) {
         panic!("{error}");

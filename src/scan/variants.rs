@@ -21,6 +21,12 @@ const STEPS: [f64; 2] = [1.0, 0.4];
 const HIDE: &str = "template <class T> __device__ T hide(T x, Word zero) { return x ^ (T)zero; }
 __device__ inline float hide(float x, Word zero) { return __uint_as_float(__float_as_uint(x) ^ (unsigned)zero); }
 __device__ inline double hide(double x, Word zero) { return __longlong_as_double(__double_as_longlong(x) ^ zero); }
+#ifdef __CUDA_FP16_TYPES_EXIST__
+__device__ inline __half hide(__half x, Word zero) { return __ushort_as_half(__half_as_ushort(x) ^ zero); }
+#endif
+#ifdef __CUDA_BF16_TYPES_EXIST__
+__device__ inline __nv_bfloat16 hide(__nv_bfloat16 x, Word zero) { return __ushort_as_bfloat16(__bfloat16_as_ushort(x) ^ zero); }
+#endif
 ";
 
 pub struct Scanned {
@@ -40,13 +46,14 @@ pub fn can_scan(case: &Case) -> bool {
     };
     (1..=MOST_VARIABLES).contains(&variables(case).len())
         && case.leaves.iter().all(is_plain)
+        && case.expr.nodes().all(|node| node.ty().is_built_in() || matches!(node.ty(), Ty::F16 | Ty::BF16))
         && case.expr.ops().all(|op| !matches!(op.family, Family::Special | Family::Remainder | Family::Elementary))
         && (case.expr.ops().count() > 1 || case.uses(Binding::Literal))
 }
 
 fn search(case: &Case) -> Search<'_> {
     let (ty, names, mut zeros) = (case.expr.ty(), case.leaf_texts(), (0..ZEROS).cycle());
-    let mut hide = |text| format!("hide({text}, zero{})", zeros.next().unwrap_or(0));
+    let mut hide = |text, _| format!("hide({text}, zero{})", zeros.next().unwrap_or(0));
     let (own, hidden) = (case.expression(), source::with_hidden_operands(&case.expr, &names, &mut hide));
     let differs = match ty.is_float() {
         true => format!(
@@ -133,7 +140,7 @@ pub fn scan(gpu: &Gpu, cubin: Vec<u8>, cases: &[&Case]) -> Result<Vec<Scanned>> 
         let result = |((_, variables), reading): ((f32, Row), Reading)| {
             let mut variables = variables.into_iter();
             let row = case.leaves.iter().filter_map(|leaf| leaf.value.or_else(|| variables.next())).collect();
-            (row, Value::from_bits(case.expr.ty(), reading.value))
+            (row, Value::from_bits(case.expr.ty(), reading.value.into()))
         };
         Scanned { inputs: climb.inputs, differing: climb.found.into_iter().zip(readings).map(result).collect() }
     };

@@ -2,10 +2,10 @@
 
 use super::matrix::Cell;
 use super::{Finding, Sighting};
-use crate::cuda::{Backend, Build, CodeReader, Kernel, Outcome, Source, excerpt};
+use crate::cuda::{Backend, Build, CodeReader, Kernel, Outcome, Source, excerpt, source};
 use crate::error::Result;
 use crate::lang::Value;
-use crate::ops::{Family, Syntax};
+use crate::ops::{Family, Group, Syntax};
 use crate::oracle::Judgement;
 use crate::reduce::{Lab, Specimen};
 use serde::{Deserialize, Serialize};
@@ -18,6 +18,8 @@ pub enum Stage {
     Ptxas,
     Library,
     DebugBuild,
+    Nvrtc,
+    DriverJit,
     /// From a recording that lacks the builds that would tell.
     Undetermined,
 }
@@ -30,6 +32,8 @@ impl Stage {
             Stage::Ptxas => "ptxas",
             Stage::Library => "library",
             Stage::DebugBuild => "debug-build",
+            Stage::Nvrtc => "nvrtc",
+            Stage::DriverJit => "driver-jit",
             Stage::Undetermined => "undetermined",
         }
     }
@@ -50,17 +54,21 @@ pub struct Located {
     trials: Vec<Sighting>,
 }
 
-const TRIALS: [Build; 2] = [Build::PlainAssembly, Build::Opaque];
+const TRIALS: [Build; 3] = [Build::PlainAssembly, Build::Opaque, Build::PlainDebug];
 
 /// `None` for a specimen that shows no violation.
 pub fn locate(lab: &Lab, specimens: &[&Specimen]) -> Result<Vec<Option<Located>>> {
-    let target = lab.backend.target();
-    let builds = [target.builds(), if lab.backend.runs_code() { &TRIALS } else { &[] }].concat();
+    let target = &lab.target;
+    let debug = if target.optimises_debug() { Build::PlainDebug } else { Build::Debug };
+    let is_telling =
+        |build: &Build| if *build == Build::PlainDebug { *build == debug } else { lab.backend.runs_code() };
+    let builds: Vec<Build> = target.builds().iter().copied().chain(TRIALS.into_iter().filter(is_telling)).collect();
     let outcomes = lab.observe(&specimens.iter().map(|&it| (it, &builds)).collect::<Vec<_>>())?;
     // These are the files that were just compiled, so they come from the cache.
     let reader = CodeReader { target: target.clone(), nvdisasm: None, agreements: Default::default() };
     let in_ptx = match target.toolkit.nvcc {
-        Some(_) => Lab::new(&reader).observe(&specimens.iter().map(|&it| (it, Build::BOTH)).collect::<Vec<_>>())?,
+        Some(_) => Lab::new(&reader)
+            .observe(&specimens.iter().map(|&it| (it, [Build::Optimised, debug])).collect::<Vec<_>>())?,
         None => vec![Vec::new(); specimens.len()],
     };
 
@@ -69,7 +77,8 @@ pub fn locate(lab: &Lab, specimens: &[&Specimen]) -> Result<Vec<Option<Located>>
         let observed = outcomes[..target.builds().len()].iter().find_map(|it| specimen.wrong_value(it, lab.flags))?;
         let folded = |build: usize| Some(in_ptx.get(build)?.as_ref().ok()?.values[0]);
         let is_in_machine_code = outcomes[0].as_ref().is_ok_and(|it| it.source == Source::MachineCode);
-        let stage = match stage(specimen, &judged, folded(0) == Some(observed), folded(1).is_some()) {
+        let stage = match stage(specimen, &judged, debug, (folded(0) == Some(observed), folded(1).is_some())) {
+            Stage::Undetermined if is_in_machine_code && is_library_code(specimen) => Stage::Library,
             Stage::Undetermined if is_in_machine_code => Stage::Ptxas,
             stage => stage,
         };
@@ -83,25 +92,31 @@ pub fn locate(lab: &Lab, specimens: &[&Specimen]) -> Result<Vec<Option<Located>>
     Ok(specimens.iter().zip(in_ptx).zip(outcomes).map(located).collect())
 }
 
+/// The compiler has no rule of its own for these: it folds one by running through the code of a library or a header.
+fn is_library_code(specimen: &Specimen) -> bool {
+    specimen.case.expr.only_op().is_some_and(|op| op.family == Family::Special || op.group != Group::BuiltIn)
+}
+
+/// `debug` is the build that does not optimise.
 fn stage(
     specimen: &Specimen,
     judged: &dyn Fn(Build) -> Option<Judgement>,
-    is_in_ptx: bool,
-    folds_under_g: bool,
+    debug: Build,
+    (is_in_ptx, folds_under_g): (bool, bool),
 ) -> Stage {
     let is_wrong = |build| judged(build) == Some(Judgement::Violation);
     let is_right = |build| matches!(judged(build), Some(Judgement::Allowed(_)));
     let expr = &specimen.case.expr;
-    let calls_library = expr.ops().any(|op| op.syntax == Syntax::Call);
+    let calls_library = expr.ops().any(|op| op.syntax == Syntax::Call || op.group != Group::BuiltIn);
     let has_constants = specimen.case.leaves.iter().any(|leaf| leaf.binding.is_constant());
-    // The compiler has no rule of its own for these: it folds one by running through the library's code.
-    let is_library_code = expr.only_op().is_some_and(|op| op.family == Family::Special);
-    match (is_wrong(Build::Optimised), is_wrong(Build::Debug)) {
-        (false, _) => Stage::DebugBuild,
+    match (is_wrong(Build::Optimised), is_wrong(debug)) {
+        (false, _) if is_wrong(Build::Debug) => Stage::DebugBuild,
+        (false, _) if is_wrong(Build::Nvrtc) => Stage::Nvrtc,
+        (false, _) => Stage::DriverJit,
         (_, true) if folds_under_g || !calls_library || is_right(Build::Opaque) => Stage::FrontEnd,
         (_, true) if is_wrong(Build::Opaque) || !has_constants => Stage::Library,
         (_, true) => Stage::Undetermined,
-        _ if is_in_ptx && is_library_code && !is_right(Build::Debug) => Stage::Library,
+        _ if is_in_ptx && is_library_code(specimen) && !is_right(debug) => Stage::Library,
         _ if is_in_ptx || is_wrong(Build::PlainAssembly) => Stage::Optimiser,
         _ if is_right(Build::PlainAssembly) => Stage::Ptxas,
         _ => Stage::Undetermined,
@@ -115,7 +130,7 @@ pub fn confirm(lab: &Lab, specimens: &[&Specimen]) -> Result<Vec<Option<Finding>
         let Some(Located { stage, observed, results, trials }) = located else { return Ok(None) };
         let mut finding = Finding {
             specimen: specimen.clone(),
-            target: lab.backend.target().clone(),
+            target: lab.target.clone(),
             machine: lab.backend.machine(),
             stage,
             observed,
@@ -144,9 +159,10 @@ fn quote_code(backend: &dyn Backend, finding: &mut Finding) -> Result<()> {
     let build = if shows_call { Build::Debug } else { finding.wrong_build() };
     let kernels = specimen.kernels();
     let compiled = target.compile_kernels(&kernels.iter().map(Vec::as_slice).collect::<Vec<Kernel>>(), build)?;
-    let (kernel, slot) = (specimen.kernels_before.len(), specimen.before.len());
+    let kernel = specimen.kernels_before.len();
+    let slot = source::outputs(&kernels[kernel][..specimen.before.len()]).len();
     finding.evidence.ptx = excerpt::of_ptx(&compiled.ptx()?, kernel, slot);
-    if let Some(nvdisasm) = target.toolkit.nvdisasm().filter(|_| finding.stage == Stage::Ptxas) {
+    if let Some(nvdisasm) = target.toolkit.nvdisasm().filter(|_| matches!(finding.stage, Stage::Ptxas | Stage::Nvrtc)) {
         finding.evidence.machine_code = excerpt::of_machine_code(&compiled.machine_code(&nvdisasm)?, kernel, slot);
     }
     Ok(())

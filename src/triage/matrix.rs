@@ -93,13 +93,18 @@ impl Finding {
 
 /// Compiles each in a file of its own, as its reproducer would be.
 pub fn recheck(lab: &Lab, known: &[Known]) -> Result<Vec<Cell>> {
-    let target = lab.backend.target();
+    let roads = known.iter().flat_map(|it| Lab::for_builds(lab.backend, &it.wrong_builds).target.builds().to_vec());
+    let lab = &Lab::for_builds(
+        lab.backend,
+        &roads.chain(lab.target.builds().to_vec()).filter(|it| it.is_road()).collect::<Vec<_>>(),
+    );
+    let target = &lab.target;
     let obstacle = |it: &Known| {
         let mut cases = it.specimen.neighbours().chain([&it.specimen.case]);
-        let is_too_new = cases.any(|case| case.expr.ops().any(|op| op.since > target.toolkit.release()));
+        let is_lacking = cases.any(|case| case.expr.ops().any(|op| !target.has(op)));
         let doubt =
             || crate::oracle::Subject::new(&it.specimen.case, &it.specimen.case.row(), lab.flags).widest().err();
-        is_too_new.then_some("the toolkit lacks the function").or_else(|| doubt().map(|doubt| doubt.reason()))
+        is_lacking.then_some(Doubt::Lacking).or_else(doubt).map(Doubt::reason)
     };
     let alone = |it: &Known| Specimen { has_own_file: true, ..it.specimen.clone() };
     let testable: Vec<Specimen> = known.iter().filter(|it| obstacle(it).is_none()).map(alone).collect();
@@ -112,7 +117,7 @@ pub fn recheck(lab: &Lab, known: &[Known]) -> Result<Vec<Cell>> {
 }
 
 fn conclude(lab: &Lab, known: &Known, outcomes: &[Outcome]) -> Cell {
-    let target = lab.backend.target();
+    let target = &lab.target;
     let judged =
         || target.builds().iter().zip(outcomes).map(|(build, it)| (build, it, known.specimen.judge(it, lab.flags)));
     // A fold that merely went away has left the work to code that nobody has seen run.

@@ -17,6 +17,9 @@ const MOST_WAITING: usize = 512;
 
 pub struct Triage<'a> {
     pub lab: Lab<'a>,
+    /// Where this one only varies another's flags: that other. What fails there too is its to report.
+    plain: Option<Lab<'a>>,
+    pub for_plain: Vec<Suspect>,
     pub findings: Vec<Finding>,
     pub divergences: Vec<Divergence>,
     /// Suspects that failed neither alone nor with their neighbours, so that there is nothing to report.
@@ -59,7 +62,27 @@ impl<'a> Triage<'a> {
         let (findings, divergences, unconfirmed, backlog, turned_away, triggers, traced, rounds_explaining) =
             Default::default();
         let lab = Lab::new(backend);
-        Triage { lab, findings, divergences, unconfirmed, backlog, turned_away, triggers, traced, rounds_explaining }
+        Triage {
+            lab,
+            plain: None,
+            for_plain: Vec::new(),
+            findings,
+            divergences,
+            unconfirmed,
+            backlog,
+            turned_away,
+            triggers,
+            traced,
+            rounds_explaining,
+        }
+    }
+
+    pub fn varying(backend: &'a dyn Backend, plain: &'a dyn Backend) -> Triage<'a> {
+        Triage { plain: Some(Lab::new(plain)), ..Triage::new(backend) }
+    }
+
+    pub fn explains(&self, suspect: &Suspect) -> bool {
+        self.triggers.iter().any(|(trigger, _)| trigger.explains(suspect))
     }
 
     pub fn not_shrunk(&self) -> u64 {
@@ -87,6 +110,7 @@ impl<'a> Triage<'a> {
         }
         let mut suspects = std::mem::take(&mut self.backlog);
         suspects.extend(examined.suspects);
+        self.lab.target.add_roads(suspects.iter().map(|it| it.build));
         suspects.sort_by_cached_key(|it| {
             (it.case.expr.ops().count(), it.case.expr.ops().map(|op| op.id).collect::<Vec<_>>())
         });
@@ -130,6 +154,7 @@ impl<'a> Triage<'a> {
         self.traced.extend(shrunk.iter().filter_map(|(suspect, _)| tree_code(suspect)));
         // A core that a batch could have shown with no further work needs none now.
         shrunk.retain(|(_, it)| !self.is_triggered(&Suspect::alone(it.specimen.case.clone(), it.observed, it.build)));
+        let shrunk = self.without_plain_failures(shrunk)?;
         let count = shrunk.len();
         let located = locate(&self.lab, &shrunk.iter().map(|(_, it)| &it.specimen).collect::<Vec<_>>())?;
         let example = |((suspect, failure), located): (_, Option<super::blame::Located>)| {
@@ -138,6 +163,23 @@ impl<'a> Triage<'a> {
         let examples: Vec<Example> = shrunk.into_iter().zip(located).filter_map(example).collect();
         self.unconfirmed += (count - examples.len()) as u64;
         Ok(examples)
+    }
+
+    fn without_plain_failures<'s>(
+        &mut self,
+        shrunk: Vec<(&'s Suspect, Failure)>,
+    ) -> Result<Vec<(&'s Suspect, Failure)>> {
+        let Some(plain) = &self.plain else { return Ok(shrunk) };
+        let outcomes = plain.compare(shrunk.iter().map(|(_, it)| &it.specimen))?;
+        let mut own = Vec::new();
+        for ((suspect, failure), outcomes) in shrunk.into_iter().zip(outcomes) {
+            let mut builds = plain.target.builds().iter().zip(&outcomes);
+            match builds.find_map(|(build, it)| Some((failure.specimen.wrong_value(it, plain.flags)?, *build))) {
+                Some((wrong, build)) => self.for_plain.push(failure.specimen.as_suspect(wrong, build)),
+                None => own.push((suspect, failure)),
+            }
+        }
+        Ok(own)
     }
 
     fn take_wave(&mut self, suspects: &[&Suspect], isolation: Isolation) -> Result<()> {

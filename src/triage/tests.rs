@@ -19,7 +19,10 @@ fn swept(bug: Bug, names: &[&str]) -> Vec<Finding> {
         ops::select(&names).unwrap().into_iter().flat_map(|op| sweep::cases(op, Variants::All)).collect();
     let mut triage = Triage::new(&toy);
     triage
-        .digest(Staged::new(&toy, &cases, &|_, case| sweep::rows(case)).judge(&mut |_, _| {}).unwrap(), usize::MAX)
+        .digest(
+            Staged::new(&toy, &cases, &|_, case| sweep::rows(case, true)).judge(&mut |_, _| {}).unwrap(),
+            usize::MAX,
+        )
         .unwrap();
     triage.findings
 }

@@ -1,6 +1,6 @@
 //! Tries simple ways around a bug. One is named only if its right result was seen.
 
-use crate::cuda::{Build, Source, source};
+use crate::cuda::{Build, Source, Target, prelude, source};
 use crate::error::Result;
 use crate::generate::{edges, inputs};
 use crate::lang::{Case, Expr, Leaf, Ty, Value};
@@ -30,7 +30,7 @@ struct Attempt {
 }
 
 /// Other exact operations, perhaps with a cast, that agree with an exact one on all its edge values.
-fn spellings(case: &Case, release: (u32, u32)) -> Vec<Expr> {
+fn spellings(case: &Case, target: &Target) -> Vec<Expr> {
     let Some(op) = case.expr.only_op().filter(|op| op.is_exact()) else { return Vec::new() };
     let lists: Vec<_> = (0..op.params.len()).map(|param| edges::of_param(op, param)).collect();
     let known = |row: crate::lang::Row| Some((oracle::nominal_result(op, &row)?, row));
@@ -43,7 +43,13 @@ fn spellings(case: &Case, release: (u32, u32)) -> Vec<Expr> {
         let general = applied(other, Expr::call(op).args().to_vec());
         results.iter().all(|(right, row)| oracle::nominal(&general, row) == Some(*right))
     };
-    let is_usable = |other: &&Op| other.wrapper.is_none() && other.syntax == Syntax::Call && other.since <= release;
+    let is_usable = |other: &&Op| {
+        (other.result == op.result || ops::cast(other.result, op.result).is_some())
+            && (other.group == op.group)
+            && other.wrapper.is_none()
+            && other.syntax == Syntax::Call
+            && target.has(other)
+    };
     let alike = ops::all().iter().filter(|other| *other != op && other.params == op.params && other.is_exact());
     alike
         .filter(is_usable)
@@ -66,7 +72,7 @@ fn guarded(case: &Case, extent: &[Reach]) -> Option<Case> {
             continue;
         }
         let is_plain = |it: &&Reach| it.leaf == index && it.other_ranges.is_empty() && !it.range.0.is_nan();
-        let (first, last) = extent.iter().find(is_plain).filter(|_| leaf.ty >= Ty::I32)?.range;
+        let (first, last) = extent.iter().find(is_plain).filter(|_| leaf.ty >= Ty::I32 && leaf.ty.is_built_in())?.range;
         // A comparison takes both zeros, or neither.
         let other_zeros = [first, last].into_iter().filter(|end| end.is_zero()).map(Value::negated);
         corners.push([first, last, leaf.value?].into_iter().chain(other_zeros).collect());
@@ -76,7 +82,7 @@ fn guarded(case: &Case, extent: &[Reach]) -> Option<Case> {
         };
         tests.extend(ends.into_iter().map(test));
     }
-    let right = oracle::nominal(&case.expr, &case.row())?;
+    let right = oracle::nominal(&case.expr, &case.row()).filter(|right| !right.ty.is_tiny())?;
     let inside = tests.into_iter().reduce(|all, next| Expr::Apply(ops::row("&&", &[Ty::Bool; 2]), vec![all, next]))?;
     let expr =
         Expr::Apply(ops::row("?:", &[Ty::Bool, right.ty, right.ty]), vec![inside, literal(right), case.expr.clone()]);
@@ -91,17 +97,18 @@ fn attempts(lab: &Lab, probed: &Probed) -> Vec<Attempt> {
     let rewritten = |text, case| Attempt { text, specimen: specimen.with_case(case), build: wrong };
     let rebuilt = |(text, build)| Attempt { text, specimen: specimen.clone(), build };
     let case = &specimen.case;
-    let respelled = spellings(case, lab.backend.target().toolkit.release()).into_iter();
+    let respelled = spellings(case, &lab.target).into_iter();
     let mut attempts: Vec<_> =
         respelled.map(|expr| rewritten("Spell it another way", Case { expr, leaves: case.leaves.clone() })).collect();
     let builds = [
         ("Pass each operand through a volatile variable", Build::Opaque),
         ("Build with -Xptxas -O1", Build::LightAssembly),
         ("Build with -Xptxas -O0", Build::PlainAssembly),
-        ("Build without -G", Build::Optimised),
+        (if wrong.is_road() { "Build with nvcc alone" } else { "Build without -G" }, Build::Optimised),
         ("Build with -G", Build::Debug),
     ];
-    attempts.extend(builds.into_iter().filter(|(_, build)| *build != wrong).map(rebuilt));
+    let is_apt = |build: Build| if wrong.is_road() { build == Build::Optimised } else { build != wrong };
+    attempts.extend(builds.into_iter().filter(|(_, build)| is_apt(*build)).map(rebuilt));
     attempts.extend(guarded(case, &probed.extent()).map(|case| rewritten("Answer the failing inputs apart", case)));
     attempts
 }
@@ -117,7 +124,7 @@ pub fn find(lab: &Lab, failures: &[Probed]) -> Result<Vec<Option<Workaround>>> {
             tried.into_iter().find(|(_, it)| matches!(original.judge(it, lab.flags), Judgement::Allowed(_)))?;
         let (results, expression) = (outcome.ok()?, source::expression(&attempt.specimen.case, attempt.build));
         let code = match attempt.build {
-            Build::Opaque => Some(format!("{}\n{expression}", source::OPAQUE)),
+            Build::Opaque => Some(prelude::opaque_helpers(&[&attempt.specimen.case.expr]) + &expression),
             _ => (attempt.specimen != *original).then_some(expression),
         };
         let (bits, source) = (results.values[0].hex(), results.source);

@@ -1,0 +1,41 @@
+//! The error of functions that the GPU cannot screen: every result comes back, and MPFR or MPC measures it.
+
+use super::{Accuracy, Point};
+use crate::cuda::{Backend, Build};
+use crate::error::Result;
+use crate::generate::{edges, inputs};
+use crate::lang::{Binding, Case, Expr, Leaf, Row, Trial, Value};
+use crate::ops::Op;
+use crate::oracle::{Liberty, Subject};
+use rayon::prelude::*;
+
+const EDGE_ROWS: usize = 2000;
+const RANDOM_ROWS: usize = 20_000;
+
+/// Edge values, then values of the sizes that programs use.
+fn sample(op: &'static Op) -> Vec<Row> {
+    let lists: Vec<_> = (0..op.params.len()).map(|param| edges::of_param(op, param)).collect();
+    let mut rng = fastrand::Rng::with_seed(1);
+    let mut usual = |ty| {
+        let mut number = |lane| Value::from_f64(lane, (2.0 * rng.f64() - 1.0) * 2f64.powi(rng.i32(-6..7)));
+        Value::from_lanes(ty, &Value::zero(ty).lanes().iter().map(|lane| number(lane.ty)).collect::<Row>())
+    };
+    let random = (0..RANDOM_ROWS).map(|_| op.params.iter().map(|&ty| usual(ty)).collect());
+    inputs::cross_product(&lists, EDGE_ROWS).into_iter().chain(random).collect()
+}
+
+/// `None` if the backend has no results for it.
+pub fn measure_directly(backend: &dyn Backend, op: &'static Op) -> Result<Option<Accuracy>> {
+    let (every, flags) = (inputs::every_input(op), backend.target().oracle_flags());
+    let is_exhaustive = every.is_some();
+    let case =
+        Case { expr: Expr::call(op), leaves: op.params.iter().map(|&ty| Leaf::open(ty, Binding::Memory)).collect() };
+    let is_defined = |row: &Row| Subject::new(&case, row, flags).allowed(Liberty::AsWritten).is_ok();
+    let rows: Vec<Row> = every.unwrap_or_else(|| sample(op)).into_par_iter().filter(is_defined).collect();
+    let trial = [Trial { case: case.clone(), rows }];
+    let Ok(results) = backend.observe(&[&trial], Build::Optimised)?.remove(0) else { return Ok(None) };
+    let [Trial { rows, .. }] = trial;
+    let inputs = rows.len() as u64;
+    let points = rows.into_par_iter().zip(results.values).filter_map(|(row, value)| Point::new(op, row, value, flags));
+    Ok(Some(Accuracy { op, inputs, is_exhaustive, points: points.collect(), screen_checks: 0, screen_misses: 0 }))
+}

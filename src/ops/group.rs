@@ -1,0 +1,48 @@
+//! The sets of types that come from one header each, and are searched apart.
+
+use crate::number::Ty;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Group {
+    BuiltIn,
+    Half,
+    Bfloat16,
+    /// Also fp6 and fp4.
+    Fp8,
+    Complex,
+    Float128,
+}
+
+impl Group {
+    pub const ALL: [Group; 6] =
+        [Group::BuiltIn, Group::Half, Group::Bfloat16, Group::Fp8, Group::Complex, Group::Float128];
+
+    pub fn name(self) -> &'static str {
+        ["built-in", "half", "bfloat16", "fp8", "complex", "float128"][self as usize]
+    }
+
+    pub(super) fn is_name(text: &str) -> bool {
+        Group::ALL.iter().any(|group| group.name() == text)
+    }
+
+    /// Of its simpler members, in units of an exact operation on a built-in type.
+    pub fn compile_cost(self) -> usize {
+        [1, 3, 3, 8, 6, 8][self as usize]
+    }
+
+    /// The header that declares a type.
+    pub fn header_of(ty: Ty) -> Option<&'static str> {
+        Some(match ty {
+            Ty::F16 | Ty::Half2 => "cuda_fp16.h",
+            Ty::BF16 | Ty::Bfloat2 => "cuda_bf16.h",
+            Ty::E4M3 | Ty::E5M2 | Ty::E8M0 | Ty::UE5M3 => "cuda_fp8.h",
+            Ty::E2M3 | Ty::E3M2 => "cuda_fp6.h",
+            Ty::E2M1 => "cuda_fp4.h",
+            Ty::Float2 | Ty::Double2 => "cuComplex.h",
+            Ty::StdComplex32 | Ty::StdComplex64 => "cuda/std/complex",
+            Ty::ThrustComplex32 | Ty::ThrustComplex64 => "thrust/complex.h",
+            Ty::F128 => "crt/device_fp128_functions.h",
+            _ => return None,
+        })
+    }
+}
