@@ -5,7 +5,7 @@
 
 use super::{edges, shapes};
 use crate::lang::{Binding, Case, Expr, Leaf, Ty, Value};
-use crate::ops::{Domain, Op};
+use crate::ops::{Domain, Group, Op};
 use rustc_hash::FxHashMap;
 use serde::Serialize;
 use std::sync::Arc;
@@ -200,7 +200,12 @@ impl Patterns {
             }
         }
         // The other groups take longer to compile, and should not make longer batches for it.
-        let slowness = ops.first().map_or(1, |op| op.group.compile_cost().div_ceil(2));
+        let slowness = match ops.first().map(|op| op.group) {
+            Some(Group::Half | Group::Bfloat16) => 2,
+            Some(Group::Fp8) => 3,
+            Some(Group::Complex | Group::Float128) => 8,
+            _ => 1,
+        };
         Patterns { batch_cases: (BATCH_CASES / slowness) as u64, strata, seed }
     }
 

@@ -101,7 +101,9 @@ pub enum InputClass {
 impl InputClass {
     pub fn of(op: &Op, value: Value) -> InputClass {
         let (class, magnitude) = (Class::of(value), value.to_f64().abs());
-        if class != Class::Ordinary {
+        if value.ty.is_pair() && value.is_finite() {
+            return InputClass::Plain(0);
+        } else if class != Class::Ordinary {
             return InputClass::Special(class);
         } else if !value.ty.is_float() {
             return InputClass::Plain(0);

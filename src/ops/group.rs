@@ -26,7 +26,7 @@ impl Group {
     }
 
     /// Of its simpler members, in units of an exact operation on a built-in type.
-    pub fn compile_cost(self) -> usize {
+    pub(super) fn compile_cost(self) -> usize {
         [1, 3, 3, 8, 6, 8][self as usize]
     }
 
