@@ -17,7 +17,7 @@ use crate::triage::matrix::{self, Cell, Presence};
 use crate::triage::{Finding, confirm};
 use rayon::prelude::*;
 use serde_json::json;
-use std::collections::btree_map::{BTreeMap, Entry};
+use std::collections::BTreeMap;
 
 pub fn run(args: &ReplayArgs) -> Result<Actionable> {
     let mut material = Material::default();
@@ -29,12 +29,12 @@ pub fn run(args: &ReplayArgs) -> Result<Actionable> {
 
     // What is known is replayed for its own architecture and flags, unless the options say otherwise.
     let setting = |it: &Regression| (it.arch.to_string(), it.flags.clone());
-    let mut own_backends = BTreeMap::new();
-    for ((_, old), setup) in known.iter().zip(setup.iter().cycle()) {
-        if let Entry::Vacant(entry) = own_backends.entry(setting(old)) {
-            entry.insert(setup.backends_for(&old.arch, &old.flags)?);
-        }
-    }
+    let settings: BTreeMap<_, _> = known.iter().map(|(_, old)| (setting(old), (&old.arch, &old.flags[..]))).collect();
+    let lists = setup
+        .iter()
+        .map(|it| it.backends_for_each(&settings.values().copied().collect::<Vec<_>>()))
+        .collect::<Result<Vec<_>>>()?;
+    let own_backends: BTreeMap<_, _> = settings.into_keys().zip(lists.into_iter().flatten()).collect();
     let backends = setup.as_ref().filter(|_| !cases.is_empty()).map_or(Ok(Vec::new()), Setup::backends)?;
     let (progress, recorded) = (Progress::start(), recordings.into_iter().map(Recorded::alone).collect::<Vec<_>>());
 

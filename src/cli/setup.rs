@@ -143,23 +143,38 @@ impl Setup {
 
     /// The same as `backends`, with what to use where the options name no architecture or no flags.
     pub fn backends_for(&self, arch: &Arch, flags: &[String]) -> Result<Vec<Box<dyn Backend>>> {
-        let (arches, flags) = (self.architectures_or(std::slice::from_ref(arch))?, self.flags_or(flags)?);
-        let pairs = self.toolkits.iter().flat_map(|toolkit| arches.iter().map(move |arch| (toolkit, arch)));
-        let targets = pairs.map(|(toolkit, arch)| Target::new(toolkit.clone(), arch.clone(), flags.clone()));
-        let mut targets = targets.collect::<Result<Vec<_>>>()?;
-        for target in &mut targets {
-            target.add_roads(self.common.roads());
-            self.check_roads(target)?;
-        }
-        if let ([other, ..], None) = (&self.recordings[..], &self.bundle)
+        Ok(self.backends_for_each(&[(arch, flags)])?.remove(0))
+    }
+
+    /// The same for several. A recording or the GPU need only serve one of them.
+    pub fn backends_for_each(&self, settings: &[(&Arch, &[String])]) -> Result<Vec<Vec<Box<dyn Backend>>>> {
+        let lists = settings.iter().map(|(arch, flags)| self.targets_for(arch, flags)).collect::<Result<Vec<_>>>()?;
+        let targets = lists.concat();
+        if let ([other, ..], None, [wanted, ..]) = (&self.recordings[..], &self.bundle, &targets[..])
             && targets.iter().all(|target| self.recording(target).is_none())
         {
-            let (has, wanted) = (&other.target, &targets[0]);
+            let has = &other.target;
             return Err(Error::Input(format!(
                 "the recording has {has}, not {wanted}; set --nvcc, --arch and --flags to match"
             )));
         }
-        targets.into_iter().map(|target| self.announce(&target).map(|()| self.backend(target))).collect()
+        let unfit = |list: &Vec<Target>| list.iter().find_map(|target| self.gpu_for(target).err());
+        let reasons = lists.iter().map(unfit).collect::<Option<Vec<_>>>().unwrap_or_default();
+        if let Some(why) = reasons.first().filter(|_| self.common.cross_check || self.tape.is_some()) {
+            return Err(Error::Toolchain(format!("--cross-check and --record need a GPU, but {why}")));
+        }
+        targets.iter().for_each(|target| self.announce(target));
+        Ok(lists.into_iter().map(|list| list.into_iter().map(|target| self.backend(target)).collect()).collect())
+    }
+
+    fn targets_for(&self, arch: &Arch, flags: &[String]) -> Result<Vec<Target>> {
+        let (arches, flags) = (self.architectures_or(std::slice::from_ref(arch))?, self.flags_or(flags)?);
+        let target = |(toolkit, arch): (&Toolkit, &Arch)| {
+            let mut target = Target::new(toolkit.clone(), arch.clone(), flags.clone())?;
+            target.add_roads(self.common.roads());
+            self.check_roads(&target).map(|()| target)
+        };
+        self.toolkits.iter().flat_map(|toolkit| arches.iter().map(move |arch| (toolkit, arch))).map(target).collect()
     }
 
     /// The target with other flags, then by other roads. There are none for a file of results, which has its own.
@@ -215,14 +230,11 @@ impl Setup {
         target.arch.runs_on(gpu.card.capability).then_some(gpu).ok_or_else(unfit)
     }
 
-    fn announce(&self, target: &Target) -> Result<()> {
+    fn announce(&self, target: &Target) {
         match self.gpu_for(target) {
             _ if self.recording(target).is_some() => eprintln!("{target}: taking results from the recording"),
             Ok(Gpu { card, count: 1, .. }) => eprintln!("{target}: running on {}", card.name),
             Ok(Gpu { card, count, .. }) => eprintln!("{target}: running on {count} of {}", card.name),
-            Err(why) if self.common.cross_check || self.tape.is_some() => {
-                return Err(Error::Toolchain(format!("--cross-check and --record need a GPU, but {why}")));
-            }
             Err(why) => {
                 eprintln!("{target}: reading constants from compiled code, since {why}");
                 if target.toolkit.nvdisasm().is_none() {
@@ -231,7 +243,6 @@ impl Setup {
                 }
             }
         }
-        Ok(())
     }
 
     /// The best source of results that there is for a target.

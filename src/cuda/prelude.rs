@@ -7,8 +7,8 @@ use std::collections::{BTreeMap, BTreeSet};
 /// NVRTC has no standard headers.
 pub const NVRTC_MACROS: &str = "#define INT_MIN (-2147483647 - 1)
 #define LLONG_MIN (-9223372036854775807LL - 1)
-#define INFINITY __builtin_huge_valf()
-#define HUGE_VAL __builtin_huge_val()
+#define INFINITY __builtin_bit_cast(float, 0x7f800000)
+#define HUGE_VAL __builtin_bit_cast(double, 0x7ff0000000000000LL)
 ";
 pub const OPAQUE: &str = "template <class T> __device__ T opaque(T x) { volatile T v = x; return v; }";
 /// A class cannot be copied from a volatile one.

@@ -139,8 +139,8 @@ pub fn batches(ops: &[&'static Op], variants: Variants) -> Vec<Vec<Part>> {
         if batches.last().is_none_or(|batch| batch[0].op.group != part.op.group) || room <= cost / 2 {
             batches.push(Vec::new());
             // Reading a group's headers takes three times as long as starting nvcc.
-let least = if part.op.group == Group::BuiltIn { LEAST_BATCH } else { 3 * LEAST_BATCH };
-room = (rest / SHARE_OF_REST).clamp(least, MOST_BATCH);
+            let least = if part.op.group == Group::BuiltIn { LEAST_BATCH } else { 3 * LEAST_BATCH };
+            room = (rest / SHARE_OF_REST).clamp(least, MOST_BATCH);
         }
         (room, rest) = (room.saturating_sub(cost), rest - cost);
         batches.last_mut().into_iter().for_each(|batch| batch.push(part));

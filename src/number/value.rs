@@ -195,7 +195,7 @@ impl Value {
 
     /// The bits with a readable value beside them.
     pub fn described(self) -> String {
-        format!("{} ({self})", self.hex())
+        if self.ty.is_pair() { format!("{} {self}", self.hex()) } else { format!("{} ({self})", self.hex()) }
     }
 }
 

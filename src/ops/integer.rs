@@ -12,6 +12,16 @@ pub fn rows() -> Vec<Op> {
     [functions, products, bit_counts, permutations].iter().flat_map(|rows| rows()).collect()
 }
 
+pub fn byte_swaps() -> Vec<Op> {
+    let row = |ty: Ty| {
+        let swapped = move |x: &[i128]| ((x[0] as u64).swap_bytes() >> (64 - ty.width())).into();
+        total(format!("__nv_bswap{}", ty.width()), "byte-swap", &[ty], ty, swapped)
+            .domain(0, Domain::Lanes)
+            .since(12, 8)
+    };
+    [Ty::U16, U32, U64].map(row).into()
+}
+
 /// An intrinsic that is defined for every input.
 pub fn total(
     name: impl Into<String>,

@@ -32,7 +32,7 @@ use wildmatch::WildMatch;
 
 static TABLE: LazyLock<Vec<Op>> = LazyLock::new(|| {
     let parts = [exact::rows, operators::rows, elementary::rows, intrinsics::rows, integer::rows, simd::rows];
-    let built_in: Vec<Op> = parts.iter().flat_map(|rows| rows()).collect();
+    let built_in: Vec<Op> = parts.iter().flat_map(|rows| rows()).chain(integer::byte_swaps()).collect();
     let further = [half::rows, tiny::rows, complex::rows, float128::rows].map(|rows| rows(&Lender(&built_in)));
     built_in.into_iter().chain(further.into_iter().flatten()).zip(0..).map(|(op, id)| Op { id, ..op }).collect()
 });
@@ -50,6 +50,11 @@ impl Lender<'_> {
 
 pub fn all() -> &'static [Op] {
     &TABLE
+}
+
+/// The rows that a fuzzer's raw bytes choose from. Stored bytes must keep their meaning, so new rows go after these.
+pub fn first_released() -> &'static [Op] {
+    &TABLE[..742]
 }
 
 /// The rows with this spelling, one for each signature.

@@ -107,6 +107,7 @@ fn integer_references_follow_cpp_and_the_headers() {
         ("__sad(INT_MIN, INT_MAX, 2u)", "1"),
         ("__clzll(0LL) + __ffs(8) + __popc(0xf0u)", "72"),
         ("__brev(6u)", "0x60000000"),
+        ("__nv_bswap16(0x1234) + __nv_bswap32(0x56000000u)", "0x3468"),
         ("__byte_perm(0x33221100u, 0x77665544u, 0x9f42u)", "0x11774422"),
         ("__funnelshift_l(0x80000000u, 1u, 33u)", "3"),
         ("__funnelshift_rc(5u, 9u, 40u)", "9"),
@@ -173,4 +174,23 @@ fn rows_are_selected_by_spelling_wildcard_or_family() {
     );
     assert_eq!(names("classification").len(), 8);
     assert!(select(&["sine".into()]).is_err());
+}
+
+#[test]
+fn the_rows_that_stored_bytes_choose_from_stay_in_place() {
+    assert_eq!(first_released().last().unwrap().name, "__vibmin_u16x2_pred_hi");
+}
+
+#[test]
+fn an_operator_or_a_family_means_the_built_in_types_unless_a_group_is_named() {
+    let groups = |pattern: &str| {
+        let mut groups: Vec<_> = select(&[pattern.into()]).unwrap().iter().map(|op| op.group.name()).collect();
+        groups.dedup();
+        groups.join(" ")
+    };
+    assert_eq!(
+        ["+", "cast", "sin", "half:+", "fp8", "complex:sin"].map(groups),
+        ["built-in", "built-in", "built-in", "half", "fp8", "complex"]
+    );
+    assert_eq!(["hsin", "thrust::sin"].map(groups), ["half bfloat16", "complex"]);
 }

@@ -12,6 +12,7 @@ use crate::error::Result;
 use crate::generate::{edges, inputs};
 use crate::hunt::{InputClass, Symptom};
 use crate::lang::{Case, Leaf, Trial, Value};
+use crate::ops::Group;
 use crate::oracle::{Doubt, Judgement, Subject};
 
 const MOST_MOVES: usize = 4;
@@ -40,7 +41,8 @@ fn allowance(failure: &Failure, leaf: usize) -> usize {
     match case.expr.only_op() {
         _ if !case.leaves[leaf].binding.is_constant() => 1000,
         _ if failure.specimen.neighbours().next().is_some() => 24,
-        Some(op) if !op.family.is_routine() => 600,
+        _ if case.expr.ops().any(|op| matches!(op.group, Group::Complex | Group::Float128)) => 24,
+        Some(op) if !op.family.is_routine() && op.group == Group::BuiltIn => 600,
         _ => 120,
     }
 }

@@ -6,7 +6,7 @@
 use crate::generate::mutate::is_safe_to_run;
 use crate::generate::trees::Style;
 use crate::lang::{Case, case_file};
-use crate::ops::{self, Group, Op};
+use crate::ops::{self, Op};
 use arbitrary::{Arbitrary, Unstructured};
 use rustc_hash::FxHashSet;
 
@@ -32,8 +32,7 @@ impl Batch {
         if std::str::from_utf8(bytes).is_ok_and(super::regressions::is_regression_file) {
             return Batch { cases: Vec::new() };
         }
-        // Stored bytes must go on meaning the same cases, so rows that came later are left out.
-        let ops: Vec<&Op> = ops::all().iter().filter(|op| op.since < (13, 0) && op.group == Group::BuiltIn).collect();
+        let ops: Vec<&Op> = ops::first_released().iter().filter(|op| op.since < (13, 0)).collect();
         let (u, mut cases) = (&mut Unstructured::new(bytes), Vec::new());
         let style = Style::swarm(&ops, true, u);
         while !u.is_empty() && cases.len() < MOST_DRAWN {

@@ -5,7 +5,7 @@
 
 use super::Stage;
 use crate::hunt::{Class, InputClass, Symptom};
-use crate::lang::{Case, Expr, Value};
+use crate::lang::{Case, Expr, Ty, Value};
 use crate::ops::{Family, Op, Syntax};
 use crate::oracle;
 use std::collections::BTreeSet;
@@ -68,6 +68,13 @@ fn telling_concepts(case: &Case) -> (BTreeSet<&'static str>, bool) {
     }
 }
 
+/// The lanes of a packed pair are computed apart, so only the wrong one tells of the cause.
+fn failing_lane(case: &Case, observed: Value, argument: Value) -> Value {
+    let right = oracle::nominal(&case.expr, &case.row()).filter(|_| matches!(observed.ty, Ty::Half2 | Ty::Bfloat2));
+    let lane = right.and_then(|right| right.lanes().into_iter().zip(observed.lanes()).position(|(a, b)| !a.is_like(b)));
+    lane.and_then(|lane| argument.lanes().get(lane).copied()).unwrap_or(argument)
+}
+
 impl Cause {
     pub fn of(case: &Case, observed: Value, stage: Stage) -> Cause {
         let symptom = Symptom::of(case, observed);
@@ -84,7 +91,10 @@ impl Cause {
             return Cause { stage, concepts: ["select"].into(), symptom: Some(symptom), literals, inputs };
         }
         let Some(op) = case.expr.only_op() else { return Cause::of_tree(case, symptom, stage) };
-        let mut inputs: Vec<String> = InputClass::of_inputs(case).into_iter().map(InputClass::name).collect();
+        let class = |arg: &Expr| {
+            InputClass::of(op, failing_lane(case, observed, case.leaves[arg.leaf().unwrap_or(0)].value_or_zero()))
+        };
+        let mut inputs: Vec<String> = case.expr.args().iter().map(class).map(InputClass::name).collect();
         // Mirrored spellings, such as a minimum and a maximum, fail on swapped arguments.
         if op.params.iter().all(|ty| !ty.is_float()) {
             inputs.sort();

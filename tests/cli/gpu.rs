@@ -102,3 +102,41 @@ fn a_scan_finds_the_one_input_in_four_billion_that_a_planted_bug_has() {
     let ran = scratch.run(&args).exits(1);
     assert!(ran.violations().iter().any(|it| it["let"][0] == "float x = 0x1.234568p+5"), "{}", ran.stdout);
 }
+
+#[test]
+fn every_input_of_a_16_bit_function_is_judged() {
+    let Some(scratch) = with_gpu("every_input_of_a_16_bit_function_is_judged") else { return };
+    let summary = scratch.run(&["sweep", "--ops", "hsqrt,h2rint", "--json"]).exits(0).summary();
+    assert!(summary["results_judged"].as_u64() > Some(4 * 65_535), "{summary}");
+    let measured = scratch.run(&["accuracy", "half:hsin", "--json"]).exits(0).json().remove(0);
+    assert!(measured["inputs"] == 65_536 && measured["as_counted"]["counted"] == 0.0, "{measured}");
+}
+
+#[test]
+fn pairs_and_complex_numbers_come_back_whole_by_every_road() {
+    let Some(scratch) = with_gpu("pairs_and_complex_numbers_come_back_whole") else { return };
+    for (expression, declarations, value) in [
+        ("z - conj(w)", "complex<double> z = (1, 2), w = (8, 4)", "(-7.0, 6.0)"),
+        ("__lowhigh2highlow(x) * x", "half2 x = (3, -5)", "(-15.0, -15.0)"),
+        ("(float)x", "__nv_fp6_e3m2 x = -28", "-28.0"),
+    ] {
+        let args = ["check", expression, "--let", declarations, "--road", "nvrtc,jit", "--strict", "--json"];
+        let answer = scratch.run(&args).exits(0).json().remove(0);
+        let results = answer["results"].as_array().unwrap();
+        assert!(results.len() >= 12 && results.iter().all(|it| it["value"] == value), "{answer}");
+    }
+    let args = ["check", "cosh(z)", "--let", "thrust::complex<float> z = 3+0.5j", "--tolerance", "8ulp", "--json"];
+    assert_eq!(scratch.run(&args).exits(0).json()[0]["verdict"], "conforming");
+}
+
+#[test]
+fn a_reproducer_shows_a_bug_by_either_road_and_passes_a_right_result() {
+    let Some(scratch) = with_gpu("a_reproducer_shows_a_bug_by_either_road") else { return };
+    let sum = "x + y; complex<double> x = (1, 2); parameter complex<double> y = (3, 4)";
+    for (name, build) in [("nvrtc", "NVRTC"), ("jit", "driver JIT")] {
+        for (case, bytes, code) in [(crate::LLRINT_BUG, 8, 1), (sum, 16, 0)] {
+            crate::surface::reproducer(&scratch, name, case, "sm_90", build, &format!("0x{}", "00".repeat(bytes)));
+            Ran::of(&mut crate::surface::built(&scratch, name)).exits(code);
+        }
+    }
+}

@@ -2,12 +2,14 @@
 
 mod bad_input;
 mod check;
+mod coverage;
 mod faults;
 mod gpu;
 mod hunts;
 mod page;
 mod setting_up;
 mod shards;
+mod surface;
 mod table;
 mod triage;
 mod typed;

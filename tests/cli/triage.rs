@@ -121,11 +121,9 @@ fn what_an_h100_returned_for_the_corpus_replays_without_a_toolkit() {
         |file: &str| scratch.run_without_nvcc(&["replay", &in_project(file), "--recording", &recording, "--json"]);
     assert!(states(&replay("corpus/non-bugs.jsonl").exits(0)).iter().all(|state| state == "still legal"));
     let bugs = replay("corpus/bugs.jsonl").exits(1);
-    assert!(
-        states(&bugs).iter().all(|state| state == "still there") && bugs.summary()["new"] == 0,
-        "{}",
-        bugs.summary()
-    );
+    // One bug is for sm_75, which an H100 cannot run.
+    let others: Vec<_> = states(&bugs).into_iter().filter(|state| state != "still there").collect();
+    assert!(others == ["needs a GPU"] && bugs.summary()["new"] == 0, "{}", bugs.summary());
     let stage = |name: &str| bugs.violations().into_iter().find(|it| it["known_as"] == name).unwrap()["stage"].take();
     assert_eq!(
         ["jn-of-zero", "yn-of-minus-zero", "rint-to-integer-above-half"].map(stage),
