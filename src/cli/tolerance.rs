@@ -32,14 +32,15 @@ pub struct Ruling {
 impl Tolerance {
     pub fn parse(text: &str) -> Result<Tolerance, String> {
         let text = text.trim().to_lowercase();
-        let units: [(&str, fn(f64) -> Tolerance); 5] = [
+        type Unit = (&'static str, fn(f64) -> Tolerance);
+        let units: [Unit; 5] = [
             ("ulps", Tolerance::Ulps),
             ("ulp", Tolerance::Ulps),
             ("rel", Tolerance::Relative),
             ("abs", Tolerance::Absolute),
             ("", Tolerance::Absolute),
         ];
-        let read = |(unit, make): (&str, fn(f64) -> Tolerance)| {
+        let read = |(unit, make): Unit| {
             text.strip_suffix(unit)?.trim().parse().ok().filter(|it: &f64| it.is_finite() && *it >= 0.0).map(make)
         };
         units

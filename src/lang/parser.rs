@@ -140,10 +140,8 @@ impl<'a> Parser<'a> {
         let parenthesised = self.peek().text == "(";
         let operand = self.nested(Self::unary)?;
         let negates_exactly = |value: &Value| {
-            value.ty >= Ty::I32
-                && !value.ty.is_class()
-                && !value.is_nan()
-                && !(value.ty.is_signed_integer() && value.bits == value.ty.sign_bit())
+            let is_least_integer = value.ty.is_signed_integer() && value.bits == value.ty.sign_bit();
+            (Ty::I32..=Ty::F128).contains(&value.ty) && !value.is_nan() && !is_least_integer
         };
         match (symbol.text, self.literal_value(&operand).filter(negates_exactly)) {
             ("+", _) => self.converted(operand.clone(), operand.ty().promoted(), &symbol.span),

@@ -114,7 +114,9 @@ pub fn rows(lender: &Lender) -> Vec<Op> {
     let placed = |op: Op| {
         // Thrust needs the host's standard headers, which NVRTC does not have.
         let is_in_nvrtc = !op.signature().contains("thrust");
-        Op { group: Group::Complex, concept: format!("complex-{}", op.concept).leak(), is_in_nvrtc, ..op }.since(12, 0)
+        // What is exact is ordinary arithmetic on the parts, and shares its bugs.
+        let concept = if op.is_exact() { op.concept } else { format!("complex-{}", op.concept).leak() };
+        Op { group: Group::Complex, concept, is_in_nvrtc, ..op }.since(12, 0)
     };
     plain.into_iter().chain(classes).flatten().map(placed).collect()
 }

@@ -80,7 +80,7 @@ fn moves(Half { ty, pair, word, .. }: Half) -> Vec<Op> {
             .monotone()
     };
     let (narrow, widen) = (converter(F32, ty, "narrow"), converter(ty, F32, "widen"));
-    let conversions: [(String, &Op, &[Ty], Ty, &[usize]); 6] = [
+    let conversions: [(_, _, &[Ty], _, &[usize]); 6] = [
         (format!("__float2{word}2_rn"), &narrow, &[F32], pair, &[0, 0]),
         (format!("__floats2{word}2_rn"), &narrow, &[F32, F32], pair, &[0, 1]),
         (format!("__float22{word}2_rn"), &narrow, &[Ty::Float2], pair, &[0, 1]),

@@ -79,7 +79,7 @@ impl Cause {
     pub fn of(case: &Case, observed: Value, stage: Stage) -> Cause {
         let symptom = Symptom::of(case, observed);
         let picks_constants = |node: &Expr| node.args()[1..].iter().all(|arm| case.is_constant(arm));
-        if case.expr.op().is_some_and(|op| op.concept == "select" && op.result.is_float())
+        if case.expr.op().is_some_and(|op| op.concept == "select" && !op.result.is_integer())
             && picks_constants(&case.expr)
         {
             // Neither the condition nor the order of the arms matters to how a choice of two constants is compiled.
