@@ -1,6 +1,7 @@
 //! The answer to one question of `cufold check`, as text or JSON.
 
 use super::check_notes::{self, Overload};
+use super::check_verdict::{conclude, legal_reading};
 use super::question::Question;
 use super::say;
 use super::tolerance::{Ruling, Tolerance};
@@ -8,7 +9,7 @@ use crate::cuda::{Backend, Build, Source};
 use crate::lang::{Case, Observed, Parsed, Value};
 use crate::ops::Group;
 use crate::oracle::deviation::Deviation;
-use crate::oracle::{Agreement, Doubt, Flags, Judgement, Liberty, Rule, Set, Subject, Verdict};
+use crate::oracle::{Doubt, Flags, Judgement, Liberty, Rule, Subject, Verdict};
 use serde_json::json;
 
 /// One variant in one build.
@@ -253,56 +254,6 @@ impl<'a> Answer<'a> {
         let ulps = self.expected.and_then(|right| value.ulps_from(right));
         value.described()
             + &ulps.map(|ulps| format!(", {ulps} ulp from the correctly rounded value")).unwrap_or_default()
-    }
-}
-
-/// Why text that is wrong at face value may still stand for an allowed result.
-fn legal_reading(subject: Subject, observed: Observed) -> Option<&'static str> {
-    let (allowed, (first, last)) = (subject.widest().ok()?, observed.span);
-    let may_be = |(set, (first, last)): (&Set, (Value, Value))| {
-        set.contains(first) || set.runs().iter().any(|run| run.0 <= last.rank() && first.rank() <= run.1)
-    };
-    if !allowed.needs_infinity() && allowed.lanes().iter().zip(first.lanes().into_iter().zip(last.lanes())).all(may_be)
-    {
-        return Some("too few digits: an allowed result rounds to them too; give the bits, or print with %a or %.17g");
-    }
-    let why = "wrong as a decimal, but allowed as a bit pattern; write 0x before a pattern, or .0 after a decimal";
-    observed.as_pattern.filter(|&pattern| allowed.contains(pattern)).map(|_| why)
-}
-
-/// The gravest decided verdict, and the reason for one that is no violation.
-fn conclude(
-    subject: Subject,
-    judged: &[(Option<Value>, Judgement)],
-    doubt: Option<Doubt>,
-) -> (Verdict, Option<&'static str>) {
-    let allowed = |(value, judgement): &(Option<Value>, Judgement)| match judgement {
-        Judgement::Allowed(liberty) => Some(((*value)?, *liberty)),
-        _ => None,
-    };
-    let allowed: Vec<_> = judged.iter().filter_map(allowed).collect();
-    if judged.iter().any(|(_, judgement)| *judgement == Judgement::Violation) {
-        return (Verdict::Violation, None);
-    }
-    if subject.is_complex_without_bound() {
-        let comparable: Vec<_> = judged.iter().filter_map(|(value, it)| value.zip(it.comparable())).collect();
-        match subject.agreement(&comparable) {
-            Agreement::Divergent(reason) => return (Verdict::Divergent, Some(reason)),
-            // Only a result that is correctly rounded needs no bound.
-            _ if comparable.len() > allowed.len() => return (Verdict::Undecided, Some(Doubt::NoBound.reason())),
-            _ => {}
-        }
-    }
-    let Some(&(value, liberty)) = allowed.first() else {
-        return (
-            Verdict::Undecided,
-            doubt.or(judged.iter().filter_map(|(_, judgement)| judgement.doubt()).min()).map(Doubt::reason),
-        );
-    };
-    match subject.agreement(&allowed) {
-        Agreement::Same => (Verdict::Conforming, subject.excuse(value, liberty)),
-        Agreement::Legal(reason) => (Verdict::Conforming, Some(reason)),
-        Agreement::Divergent(reason) => (Verdict::Divergent, Some(reason)),
     }
 }
 

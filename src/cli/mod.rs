@@ -6,6 +6,7 @@ mod bench;
 mod check;
 mod check_notes;
 mod check_report;
+mod check_verdict;
 mod compare;
 mod curate;
 mod doctor;
@@ -32,6 +33,7 @@ mod sweep;
 mod table;
 mod tolerance;
 mod toolkit;
+mod variations;
 
 pub use args::Common;
 pub use reporter::describe;

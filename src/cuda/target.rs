@@ -65,7 +65,7 @@ impl Target {
 
     /// Whether the toolkit and the architecture have the operation.
     pub fn has(&self, op: &Op) -> bool {
-        (op.since == (0, 0) || op.since <= self.toolkit.release()) && op.least_arch <= self.arch.number()
+        op.since <= self.toolkit.release() && op.least_arch <= self.arch.number()
     }
 
     /// Whether `-G` optimises too.

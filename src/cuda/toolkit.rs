@@ -95,8 +95,8 @@ impl Toolkit {
 
     /// The major and the minor version.
     pub fn release(&self) -> (u32, u32) {
-        let numbers = version_numbers(&self.version);
-        (numbers.first().copied().unwrap_or(0), numbers.get(1).copied().unwrap_or(0))
+        let mut numbers = self.version.split('.').map(|part| part.parse().unwrap_or(0));
+        (numbers.next().unwrap_or(0), numbers.next().unwrap_or(0))
     }
 
     /// The numbers of the architectures that it compiles for; none if it does not say.

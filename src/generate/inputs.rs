@@ -132,7 +132,10 @@ pub fn rows(case: &Case) -> Vec<Row> {
             .filter_map(|constant| constant.exactly_as(leaf.ty))
             .flat_map(around);
         let (first, rest) = edges.split_at(edges.len().min(7));
-        lists.push(distinct(first.iter().copied().chain(near).chain(rest.iter().copied())));
+        let mut list = distinct(first.iter().copied().chain(near));
+        let added = list[first.len()..].to_vec();
+        list.extend(rest.iter().filter(|edge| !added.contains(edge)));
+        lists.push(list);
         closed[index] = is_closed || leaf.ty == Ty::Bool;
     }
     let budget = row_budget(case);

@@ -85,3 +85,37 @@ impl Comparer {
         self.found
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::lang::case_file::read_case;
+    use crate::oracle::Flags;
+
+    /// The number of divergences kept, for cases whose two builds gave these values.
+    fn kept(flags: Flags, cases: &[(&str, [&str; 2])]) -> usize {
+        let mut comparer = Comparer::default();
+        for (line, values) in cases {
+            let case = read_case(line).unwrap();
+            let seen = |text| {
+                let value = crate::lang::parse_value(text, case.expr.ty()).unwrap();
+                Sighting { build: Build::Optimised, source: Source::Gpu, value, liberty: Liberty::AsWritten }
+            };
+            comparer.diverges(Subject::new(&case, &case.row(), flags), &values.map(seen));
+        }
+        comparer.into_divergences().len()
+    }
+
+    #[test]
+    fn folds_that_ignore_ftz_are_one_divergence() {
+        let cases = [("floorf(-0x1p-149f)", ["-1", "-0"]), ("ceilf(0x1p-149f)", ["1", "0"])];
+        assert_eq!(kept(Flags { ftz: true, ..Flags::default() }, &cases), 1);
+    }
+
+    #[test]
+    fn complex_results_diverge_only_when_they_lie_far_apart_by_norm() {
+        let line = "exp(z); complex<float> z = (0, 0x1p-20)";
+        assert_eq!(kept(Flags::default(), &[(line, ["(1, 0x1p-20)", "(1, 0x1.8p-20)"])]), 0);
+        assert_eq!(kept(Flags::default(), &[(line, ["(1, 0x1p-20)", "(1.0001, 0x1p-20)"])]), 1);
+    }
+}

@@ -33,6 +33,13 @@ fn is_sum_with_product(expr: &Expr) -> bool {
         && expr.args().iter().any(|term| role(term) == Some(Role::Multiply))
 }
 
+/// Whether a value may have overflowed or underflowed.
+fn is_at_range_end(set: &Set) -> bool {
+    let (least_normal, (least, greatest)) = (1 << (set.ty.precision() - 1), set.ty.ranks());
+    let ends = [(-1 - least_normal, least_normal), (least, least), (greatest, greatest)];
+    set.ty.is_float() && ends.into_iter().any(|end| set.touches(end))
+}
+
 impl<'a> Evaluator<'a> {
     pub fn contract(&self, expr: &'a Expr, operands: &[&Set], set: &mut Set) -> Result<(), Doubt> {
         let Expr::Apply(op, args) = expr else { return Ok(()) };
@@ -56,6 +63,12 @@ impl<'a> Evaluator<'a> {
             // As one operation, -(a * b + c) may give an exact zero the other sign.
             Role::Negate if is_sum_with_product(&args[0]) => *set = set.clone().with_both_zeros(),
             Role::Fma | Role::Difference => set.include(&self.with_unrounded_arguments(op, args, operands)?),
+            // A scaling is a product too, and the two may be rounded as one.
+            _ if matches!(op.concept, "ldexp" | "directed-multiply" | "directed-divide")
+                && operands.iter().any(|it| is_at_range_end(it)) =>
+            {
+                set.include(&self.with_unrounded_arguments(op, args, operands)?)
+            }
             _ if self.subject.flags.approximates(op) => {
                 set.include(&self.with_unrounded_arguments(op, args, operands)?)
             }
@@ -124,13 +137,6 @@ impl<'a> Evaluator<'a> {
         // A scaling by a power of two is exact, so its rounding shows only where it overflows or underflows.
         let is_scaling =
             || op.role == Role::Divide || op.family == Family::Exponent || (op.role == Role::Add && args[0] == args[1]);
-        let least_normal = 1 << (own.ty.precision() - 1);
-        let (least, greatest) = own.ty.ranks();
-        let at_range_end = || {
-            [(-1 - least_normal, least_normal), (least, least), (greatest, greatest)]
-                .iter()
-                .any(|&end| own.touches(end))
-        };
         let has_finite_operands = || {
             args.iter().all(|arg| {
                 self.allowed(arg).is_ok_and(|set| set.only_value().is_none_or(|x| x.is_finite() && !x.is_zero()))
@@ -140,7 +146,9 @@ impl<'a> Evaluator<'a> {
             _ if regroups => Ok(span()),
             Role::Multiply => product(),
             Role::Fma if self.allowed(&args[2])?.touches((-1, 0)) => product(),
-            _ if self.subject.flags.approximates(op) || (is_scaling() && at_range_end() && has_finite_operands()) => {
+            _ if self.subject.flags.approximates(op)
+                || (is_scaling() && is_at_range_end(own) && has_finite_operands()) =>
+            {
                 Ok(span())
             }
             _ => Ok(None),

@@ -283,3 +283,13 @@ fn the_short_way_for_exact_operations_gives_the_set_that_the_long_way_does() {
     }
     assert!(compared > 30_000, "{compared}");
 }
+
+#[test]
+fn a_product_may_be_rounded_together_with_its_scaling_where_that_shows() {
+    for scaled in ["scalbnf(x * x, 1)", "__fmul_rn(x * x, 2.0f)"] {
+        let tiny = format!("{scaled}; float x = 0x1.22p-68");
+        assert_eq!(judged(&tiny, "", "0x00005221"), Judgement::Allowed(Liberty::Contraction));
+        assert_eq!(judged(&tiny, "", "0x00005224"), Judgement::Violation);
+        assert_eq!(judged(&format!("{scaled}; float x = 3"), "", "18.000002"), Judgement::Violation);
+    }
+}

@@ -8,6 +8,7 @@ mod files;
 mod folder;
 mod index;
 pub mod page;
+mod program;
 mod record;
 pub mod regressions;
 mod render;
@@ -21,8 +22,8 @@ pub use crash::CrashRecord;
 pub use files::{files_below, read_versioned, write_whole};
 pub use folder::{Stored, is_finding_file, load, load_all, save, write_folder};
 pub use index::write_index;
+pub use program::standalone_program;
 pub use record::{Record, Related, ResultRecord};
-pub use render::standalone_program;
 pub use run::RunRecord;
 pub use words::{extent_lines, matrix_rows};
 

@@ -182,3 +182,29 @@ fn a_reproducer_takes_the_road_of_its_finding_and_builds_for_every_kind_of_type(
         assert!(Ran::of(&mut built(&scratch, name)).code != 1, "{name}");
     }
 }
+
+#[test]
+fn a_campaign_varies_the_flags_and_names_them_only_for_a_bug_that_needs_them() {
+    let scratch = Scratch::new();
+    let plant = r#"case "$*" in *fast_math*) sed -i 's/= floor(/= ceil(/' "$source"; esac"#;
+    let nvcc = scratch.wrap_nvcc(plant);
+    let found = |more: &[&str]| {
+        let args =
+            ["fuzz", "--ops", "llrint,floor", "--strategy", "swarm", "--batches", "7", "--seed", "1", "--no-gpu"];
+        let ran = scratch.run(&[&args[..], &["--nvcc", &nvcc, "--baseline", "none", "--json"], more].concat());
+        let mut found: Vec<_> =
+            ran.violations().iter().map(|it| format!("{} {}", it["ops"][0], it["flags"]).replace('"', "")).collect();
+        found.sort();
+        found.dedup();
+        found
+    };
+    assert_eq!(found(&[]), ["floor --use_fast_math", "llrint "]);
+    assert_eq!(found(&["--flags", ""]), ["llrint "]);
+}
+
+#[test]
+fn a_flag_that_optimises_the_debug_build_does_not_move_the_blame() {
+    let scratch = Scratch::new();
+    scratch.run(&["check", LLRINT_BUG, "--flags", "-dopt=on", "--no-gpu", "--out", "found"]).exits(1);
+    assert!(scratch.findings("found")[0].contains("-ptxas-"), "{:?}", scratch.findings("found"));
+}
