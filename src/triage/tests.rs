@@ -2,8 +2,8 @@ use super::matrix::{self, Cell, Presence};
 use super::*;
 use crate::cuda::{Arch, Backend, Build, Source};
 use crate::generate::sweep::{self, Variants};
-use crate::hunt::Staged;
 use crate::hunt::tests::{Bug, Site, Toy, examined};
+use crate::hunt::{Examined, Staged, Suspect};
 use crate::lang::{Value, case_file::read_case, parse_value};
 use crate::ops;
 
@@ -175,4 +175,24 @@ fn a_version_is_fixed_only_where_a_right_value_was_seen_after_the_last_wrong_one
         "sm_90: first wrong in 13.0.88, after 12.9.86; fixed in 13.10.1"
     );
     assert_eq!(matrix::histories(&cells[..3])[0].first_fixed, None);
+}
+
+#[test]
+fn a_bug_of_one_road_is_blamed_on_it_and_avoided_by_nvcc() {
+    let bugs: [(Bug, _, _); 2] = [
+        (|site| site.is("floor") && site.build == Build::Nvrtc, Build::Nvrtc, Stage::Nvrtc),
+        (|site| site.is("floor") && site.build == Build::Jit, Build::Jit, Stage::DriverJit),
+    ];
+    for (bug, road, stage) in bugs {
+        let (toy, case) = (Toy::new(bug), read_case("-floor(x); double x = 2.5").unwrap());
+        let suspects = vec![Suspect::alone(case, Value::from_f64(crate::lang::Ty::F64, -3.0), road)];
+        let mut triage = Triage::new(&toy);
+        triage.digest(Examined { suspects, ..Examined::default() }, 1).unwrap();
+        let [finding] = &triage.findings[..] else { panic!("{} findings", triage.findings.len()) };
+        assert_eq!(
+            (finding.stage, finding.wrong_build(), finding.case().spellings()),
+            (stage, road, vec!["floor".into()])
+        );
+        assert_eq!(finding.workaround.as_ref().unwrap().text, "Build with nvcc alone");
+    }
 }

@@ -41,7 +41,7 @@ fn every_known_finding_is_a_violation_again_in_what_an_h100_returned() {
         .count();
     assert_eq!((ran.violations().len(), &ran.summary()["new"]), (known, &0.into()), "{}", ran.summary());
     for finding in ran.violations() {
-        assert_eq!(finding["results"][0]["source"], "recording");
+        assert_eq!(finding["results"][0]["source"] == "recording", finding["arch"] == "sm_90");
         // What a finding prints is what `check` takes, and the right value is no violation.
         let declarations: Vec<&str> =
             finding["let"].as_array().unwrap().iter().flat_map(|it| ["--let", it.as_str().unwrap()]).collect();
