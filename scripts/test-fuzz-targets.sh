@@ -2,6 +2,8 @@
 # Drives the fuzz targets through `cargo fuzz`, as users do. Needs toolkit 13.0.88 in the cache, and no GPU.
 set -euo pipefail
 cd "$(dirname "$0")/.."
+# The runs are short, so optimising the instrumented build would cost more time than it saves.
+export CARGO_PROFILE_DEV_OPT_LEVEL=0
 scratch=$(mktemp -d)
 trap 'rm -r "$scratch"' EXIT
 mkdir "$scratch"/{none,inputs,expressions,code}
