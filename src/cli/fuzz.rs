@@ -35,8 +35,9 @@ pub fn campaign(args: &FuzzArgs) -> Result<Reporter> {
     state.save(args.resume.as_deref())?;
     state.restore(&mut hunt)?;
 
-    let ops = available(ops::select(&state.ops)?, &backends)?;
-    reporter.ops_skipped = ops::select(&state.ops)?.len() - ops.len();
+    let chosen = ops::select(&state.ops)?;
+    let ops = available(chosen.clone(), &backends)?;
+    reporter.ops_skipped = chosen.len() - ops.len();
     let campaign = Campaign::new(&ops, state.seed, state.strategy, backends.iter().any(|it| it.runs_code()))
         .within(state.shard)
         .varied(variations.len());

@@ -77,25 +77,25 @@ impl Measured {
                 joined(json!({ "input": input(it), "result": it.value.hex() }), error)
             };
             say(json!({
-                           "function": op.name,
-                           "signature": op.signature(),
-                           "toolkit": self.target.toolkit.version,
-                           "arch": self.target.arch.to_string(),
-                           "flags": self.target.flags_text(),
-                           "bound": op.bound.text(),
-                           "source": op.source,
-                           "from_exact": exact.map(fields),
-                           "as_counted": counted.map(fields),
-                           "nearest_to_bound": nearest.map(fields),
-                           "real_part": parts[0].map(fields),
-            "imaginary_part": parts[1].map(fields),
-                           "violations": self.violations().count(),
-                           "inputs": inputs,
-                           "exhaustive": is_exhaustive,
-                           "screen": { "checked": screen_checks, "off": screen_misses },
-                           "plot": plot.as_deref().map(Path::to_string_lossy),
-                           "seconds": self.seconds,
-                       }));
+                "function": op.name,
+                "signature": op.signature(),
+                "toolkit": self.target.toolkit.version,
+                "arch": self.target.arch.to_string(),
+                "flags": self.target.flags_text(),
+                "bound": op.bound.text(),
+                "source": op.source,
+                "from_exact": exact.map(fields),
+                "as_counted": counted.map(fields),
+                "nearest_to_bound": nearest.map(fields),
+                "real_part": parts[0].map(fields),
+                "imaginary_part": parts[1].map(fields),
+                "violations": self.violations().count(),
+                "inputs": inputs,
+                "exhaustive": is_exhaustive,
+                "screen": { "checked": screen_checks, "off": screen_misses },
+                "plot": plot.as_deref().map(Path::to_string_lossy),
+                "seconds": self.seconds,
+            }));
             return Ok(());
         }
         let number = |it: f64| if it < 1e4 { format!("{it:.3}") } else { format!("{it:.3e}") };

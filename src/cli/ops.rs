@@ -18,13 +18,13 @@ pub fn run(args: &OpsArgs) -> Result<()> {
                 "params": op.params.iter().map(|ty| ty.name()).collect::<Vec<_>>(),
                 "result": op.result.name(),
                 "modes": op.modes,
-            "group": op.group.name(),
-            "family": op.family.name(),
+                "group": op.group.name(),
+                "family": op.family.name(),
                 "bound": op.bound.text(),
                 "source": op.source,
                 "special_cases": specials,
                 "since": since,
-            "least_arch": arch,
+                "least_arch": arch,
             }));
         } else {
             let notes: String = specials

@@ -205,7 +205,7 @@ impl Reporter {
                 "new": self.new_findings,
                 "divergent": divergent,
                 "crashes": self.crashes_told,
-            "ops_skipped": self.ops_skipped,
+                "ops_skipped": self.ops_skipped,
                 "unconfirmed": unconfirmed,
                 "not_shrunk": passed_over,
                 "readers": readers,

@@ -33,12 +33,8 @@ impl Target {
                 || SHARED.contains(&option.trim_start_matches('-').split('=').next().unwrap_or_default())
         };
         let options = self.options_for(Build::Nvrtc).into_iter().map(|option| option.join("="));
-        let own = [self.arch.flag(), "--device-float128".into()].into_iter().take(if self.arch.number() < 100 {
-            1
-        } else {
-            2
-        });
-        own.chain(options.filter(is_shared)).collect()
+        let float128 = (self.arch.number() >= 100).then(|| "--device-float128".into());
+        [self.arch.flag()].into_iter().chain(float128).chain(options.filter(is_shared)).collect()
     }
 
     /// It leaves the same files as nvcc does.

@@ -2,10 +2,12 @@
 
 use super::formula::Step;
 use super::half::{Half, RELATIONS};
+use super::half_conversions::to_float;
 use super::integer::total;
-use super::{Family, Formula, Lender, Op, Reference, Syntax};
+use super::{Family, Formula, Lender, Op, Syntax};
 use crate::number::Ty::{self, Bool, F32, U32};
 use crate::number::Value;
+use rug::float::Round;
 use smallvec::smallvec;
 
 pub fn rows(half: Half, scalars: &[Op], lender: &Lender) -> Vec<Op> {
@@ -74,12 +76,7 @@ fn moves(Half { ty, pair, word, .. }: Half) -> Vec<Op> {
     rows.extend(
         [(".x", 0), (".y", 1)].map(|(name, lane)| Op::shuffle(name, &[pair], ty, &[lane]).syntax(Syntax::Member)),
     );
-    let converter = |from, to, concept| {
-        Op::new("convert", &[from], to, Reference::Real(super::real::IDENTITY))
-            .kind(Family::Conversion, concept)
-            .monotone()
-    };
-    let (narrow, widen) = (converter(F32, ty, "narrow"), converter(ty, F32, "widen"));
+    let (narrow, widen) = (to_float(F32, ty, Round::Nearest), to_float(ty, F32, Round::Nearest));
     let conversions: [(_, _, &[Ty], _, &[usize]); 6] = [
         (format!("__float2{word}2_rn"), &narrow, &[F32], pair, &[0, 0]),
         (format!("__floats2{word}2_rn"), &narrow, &[F32, F32], pair, &[0, 1]),
