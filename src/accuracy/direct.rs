@@ -4,7 +4,7 @@ use super::{Accuracy, Point};
 use crate::cuda::{Backend, Build};
 use crate::error::Result;
 use crate::generate::{edges, inputs};
-use crate::lang::{Binding, Case, Expr, Leaf, Row, Trial, Value};
+use crate::lang::{Binding, Case, Expr, Leaf, Row, Rows, Trial, Value};
 use crate::ops::Op;
 use crate::oracle::{Liberty, Subject};
 use rayon::prelude::*;
@@ -13,7 +13,7 @@ const EDGE_ROWS: usize = 2000;
 const RANDOM_ROWS: usize = 20_000;
 
 /// Edge values, then values of the sizes that programs use.
-fn sample(op: &'static Op) -> Vec<Row> {
+fn sample(op: &'static Op) -> Rows {
     let lists: Vec<_> = (0..op.params.len()).map(|param| edges::of_param(op, param)).collect();
     let mut rng = fastrand::Rng::with_seed(1);
     let mut usual = |ty| {
@@ -21,7 +21,7 @@ fn sample(op: &'static Op) -> Vec<Row> {
         Value::from_lanes(ty, &Value::zero(ty).lanes().iter().map(|lane| number(lane.ty)).collect::<Row>())
     };
     let random = (0..RANDOM_ROWS).map(|_| op.params.iter().map(|&ty| usual(ty)).collect());
-    inputs::cross_product(&lists, EDGE_ROWS).into_iter().chain(random).collect()
+    inputs::cross_product(&lists, EDGE_ROWS).iter().chain(random).collect()
 }
 
 /// `None` if the backend has no results for it.
@@ -31,11 +31,13 @@ pub fn measure_directly(backend: &dyn Backend, op: &'static Op) -> Result<Option
     let case =
         Case { expr: Expr::call(op), leaves: op.params.iter().map(|&ty| Leaf::open(ty, Binding::Memory)).collect() };
     let is_defined = |row: &Row| Subject::new(&case, row, flags).allowed(Liberty::AsWritten).is_ok();
-    let rows: Vec<Row> = every.unwrap_or_else(|| sample(op)).into_par_iter().filter(is_defined).collect();
+    let mut rows = every.unwrap_or_else(|| sample(op));
+    rows.keep(&(0..rows.len()).into_par_iter().filter(|&row| is_defined(&rows.at(row))).collect::<Vec<_>>());
     let trial = [Trial { case: case.clone(), rows }];
     let Ok(results) = backend.observe(&[&trial], Build::Optimised)?.remove(0) else { return Ok(None) };
     let [Trial { rows, .. }] = trial;
     let inputs = rows.len() as u64;
-    let points = rows.into_par_iter().zip(results.values).filter_map(|(row, value)| Point::new(op, row, value, flags));
+    let points =
+        (0..rows.len()).into_par_iter().filter_map(|row| Point::new(op, rows.at(row), results.values.at(row), flags));
     Ok(Some(Accuracy { op, inputs, is_exhaustive, points: points.collect(), screen_checks: 0, screen_misses: 0 }))
 }

@@ -81,7 +81,7 @@ pub fn in_double(op: &'static Op) -> Option<InDouble> {
             }
         })
     };
-    (op.result == Ty::F32).then(|| candidates.find(|it| sample.iter().all(|row| agrees(it, row)))).flatten()
+    (op.result == Ty::F32).then(|| candidates.find(|it| sample.iter().all(|row| agrees(it, &row)))).flatten()
 }
 
 pub fn source(op: &'static Op) -> String {

@@ -168,7 +168,7 @@ pub fn measure(gpu: &Gpu, op: &'static Op, cubin: &[u8], flags: Flags) -> Result
     let mut search = Search { gpu, cubin, flags, has_double, rng: Rng::with_seed(1), found };
     let lists: Vec<_> = (0..op.params.len()).map(|param| edges::of_param(op, param)).collect();
     let cells = search.first_cells();
-    search.step(cells, inputs::cross_product(&lists, EDGE_ROWS).into_iter().map(|row| (row, None)).collect())?;
+    search.step(cells, inputs::cross_product(&lists, EDGE_ROWS).iter().map(|row| (row, None)).collect())?;
     for share in STEPS.into_iter().filter(|_| !is_exhaustive) {
         let cells = search.cells_near_worst(share);
         search.step(cells, Vec::new())?;

@@ -5,7 +5,7 @@ use super::recording::{Context, Entry, Origin, contexts};
 use super::stored::StoredTrial;
 use crate::cuda::{Backend, Build, Compiled, Kernel, Machine, Outcome, Results, Source, Target};
 use crate::error::Result;
-use crate::lang::{Ty, Value};
+use crate::lang::{Ty, Value, Values};
 use crate::oracle::Doubt;
 use std::sync::Arc;
 
@@ -46,7 +46,7 @@ impl Recording {
     fn outcome(&self, trial: &StoredTrial, ty: Ty, context: Context, build: Build) -> Outcome {
         let mut entries: Vec<&Entry> = self.entries.get(&(build, trial.case.clone())).into_iter().flatten().collect();
         entries.sort_by_key(|entry| entry.remoteness(context));
-        let mut results = Results { values: Vec::new(), source: Source::Recording };
+        let mut results = Results { values: Values::with_capacity(ty, trial.rows), source: Source::Recording };
         for index in 0..trial.rows {
             let found = entries.iter().find_map(|entry| Some((entry, entry.result(trial.row(index), index, ty)?)));
             let (entry, value) = found.ok_or(Doubt::NeedsGpu)?;

@@ -29,8 +29,9 @@ pub struct Take {
 
 impl Take {
     pub fn new(file: StoredFile, card: &Card, outcomes: &[Outcome]) -> Take {
-        let bits =
-            |outcome: &Outcome| outcome.iter().flat_map(|it| &it.values).flat_map(|value| value.words()).collect();
+        let bits = |outcome: &Outcome| {
+            outcome.iter().flat_map(|it| it.values.iter()).flat_map(|value| value.words()).collect()
+        };
         Take { file, card: card.clone(), is_literal: true, results: outcomes.iter().map(bits).collect() }
     }
 

@@ -40,7 +40,7 @@ fn is_runtime(leaf: &Leaf) -> bool {
 impl StoredTrial {
     pub fn of(Trial { case, rows }: &Trial) -> StoredTrial {
         let line = case.opened().to_string();
-        let values = rows.iter().flat_map(|row| row.iter().zip(&case.leaves)).filter(|(_, leaf)| is_runtime(leaf));
+        let values = rows.iter().flat_map(|row| row.into_iter().zip(&case.leaves)).filter(|(_, leaf)| is_runtime(leaf));
         StoredTrial { case: line, rows: rows.len(), inputs: values.flat_map(|(value, _)| value.words()).collect() }
     }
 

@@ -23,7 +23,7 @@ fn stored_trials_come_back_with_the_same_kernel_and_inputs() {
             trial.case
         );
         let last = |trial: &Trial| {
-            crate::oracle::nominal(&trial.case.expr, trial.rows.last().unwrap()).filter(|it| !it.is_nan())
+            crate::oracle::nominal(&trial.case.expr, &trial.rows.at(trial.rows.len() - 1)).filter(|it| !it.is_nan())
         };
         assert_eq!(last(&again), last(&trial), "{}", trial.case);
     }
@@ -34,7 +34,7 @@ fn a_bundle_holds_what_a_recording_of_it_then_answers() {
     let folder = tempfile::tempdir().unwrap();
     let (bundle, tape) = (folder.path().join("bundle"), folder.path().join("tape"));
     let trials = ["x + 1; int x", "sinf(y); parameter float y = 2"].map(|line| inputs::fill(read_case(line).unwrap()));
-    let trials = [Trial { rows: trials[0].rows[..3].to_vec(), ..trials[0].clone() }, trials[1].clone()];
+    let trials = [Trial { rows: trials[0].rows.iter().take(3).collect(), ..trials[0].clone() }, trials[1].clone()];
     let bundler = Bundler::new(reader("sm_90"), Arc::new(BUNDLE.create(&bundle).unwrap()));
     for _ in 0..2 {
         assert!(bundler.observe(&[&trials], Build::Debug).unwrap().iter().all(|it| matches!(it, Err(Doubt::NeedsGpu))));
@@ -53,7 +53,7 @@ fn a_bundle_holds_what_a_recording_of_it_then_answers() {
     Recording::read(&mut recordings, &tape).unwrap();
     let recorded = Recorded::alone(recordings.remove(0));
     let answer = |kernel: Kernel, build| {
-        recorded.observe(&[kernel], build).unwrap().remove(0).map(|it| (it.values[2].rank(), it.source))
+        recorded.observe(&[kernel], build).unwrap().remove(0).map(|it| (it.values.at(2).rank(), it.source))
     };
     assert_eq!(answer(&trials, Build::Debug), Ok((0, Source::Recording)));
     assert_eq!(answer(&trials[..1], Build::Debug), Ok((0, Source::RecordedBatch)));

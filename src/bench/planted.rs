@@ -98,7 +98,7 @@ impl Backend for Planted<'_> {
         let struck = |trial: &Trial| {
             let case = self.fault.strike(&trial.case).unwrap_or_else(|| trial.case.clone());
             let added = || case.leaves[trial.case.leaves.len()..].iter().map(Leaf::value_or_zero);
-            Trial { rows: trial.rows.iter().map(|row| row.iter().copied().chain(added()).collect()).collect(), case }
+            Trial { rows: trial.rows.iter().map(|row| row.into_iter().chain(added()).collect()).collect(), case }
         };
         let trials: Vec<Vec<Trial>> = kernels.iter().map(|kernel| kernel.iter().map(struck).collect()).collect();
         self.real.observe(&trials.iter().map(Vec::as_slice).collect::<Vec<_>>(), build)

@@ -3,7 +3,7 @@
 use crate::cuda::{Build, Target, run};
 use crate::error::{Error, Result};
 use crate::generate::inputs;
-use crate::lang::{Case, Value};
+use crate::lang::{Case, Row};
 use crate::oracle::{Liberty, Subject};
 use crate::reduce::Specimen;
 use crate::report::standalone_program;
@@ -18,9 +18,8 @@ pub fn cases_per_second(target: &Target, cases: &[Case]) -> Result<f64> {
     let mut shuffled: Vec<&Case> = cases.iter().collect();
     fastrand::Rng::with_seed(1).shuffle(&mut shuffled);
     let on_one_input = |case: &Case| {
-        let is_defined =
-            |row: &&[Value]| Subject::new(case, row, target.oracle_flags()).allowed(Liberty::AsWritten).is_ok();
-        inputs::rows(case).iter().map(|row| &row[..]).find(is_defined).map(|row| Specimen::alone(case.at(row)))
+        let is_defined = |row: &Row| Subject::new(case, row, target.oracle_flags()).allowed(Liberty::AsWritten).is_ok();
+        inputs::rows(case).iter().find(is_defined).map(|row| Specimen::alone(case.at(&row)))
     };
     let wanted = CASES_PER_CORE * rayon::current_num_threads();
     let specimens: Vec<Specimen> = shuffled.into_iter().filter_map(on_one_input).take(wanted).collect();

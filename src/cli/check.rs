@@ -92,7 +92,7 @@ fn attempts(questions: &[Question], backends: &[Box<dyn Backend>], flags: Flags)
         for ((&owner, specimen), outcomes) in owners.iter().zip(&specimens).zip(outcomes) {
             let (variant, row) = (&specimen.case, specimen.case.row());
             for (build, outcome) in source.target().builds().iter().copied().zip(outcomes) {
-                let result = outcome.map(|results| (results.values[0], results.source));
+                let result = outcome.map(|results| (results.first(), results.source));
                 let judgement = result
                     .map_or_else(Judgement::Undecided, |(value, _)| Subject::new(variant, &row, flags).judge(value));
                 attempts[owner].push(Attempt {

@@ -98,7 +98,7 @@ fn try_gpu(gpu: &'static Gpu, target: Target, trial: &[Trial]) -> Result<String>
     let target = Target::new(target.toolkit, Arch::real(gpu.card.capability), target.flags)?;
     let about = format!("{} of {}, {}", gpu.count, gpu.card.name, target.arch);
     match &(OnGpu { target, gpu }).observe(&[trial], Build::Optimised)?[..] {
-        [Ok(results)] if results.values[0].bits == 3 => Ok(about),
+        [Ok(results)] if results.first().bits == 3 => Ok(about),
         _ => Err(Error::Toolchain(format!("{about}: a kernel that adds 2 and 1 did not give 3"))),
     }
 }

@@ -10,7 +10,7 @@ use crate::archive::{BUNDLE, Job, RECORDING, Recorded, Recording, Setting, Store
 use crate::cuda::{Build, Kernel, Results, Source, Target};
 use crate::error::{Error, Result};
 use crate::gpu::Gpu;
-use crate::lang::Trial;
+use crate::lang::{Trial, Values};
 use crate::ops;
 use rayon::prelude::*;
 use std::collections::BTreeSet;
@@ -98,7 +98,9 @@ fn measure(gpu: &Gpu, target: &Target, function: &str, cubin: &[u8]) -> Result<M
 fn violations(gpu: &Gpu, setting: Setting, measured: &Measured) -> Option<Take> {
     let suspects = Some(measured.suspects()).filter(|it| !it.is_empty())?;
     let trials: Vec<Trial> = suspects.iter().map(|it| Trial::single(it.case.clone())).collect();
-    let outcomes: Vec<_> =
-        suspects.iter().map(|it| Ok(Results { values: vec![it.observed], source: Source::Gpu })).collect();
+    let outcomes: Vec<_> = suspects
+        .iter()
+        .map(|it| Ok(Results { values: Values::of(it.observed.ty, [it.observed]), source: Source::Gpu }))
+        .collect();
     Some(Take::new(StoredFile::new(setting, Build::Optimised, &[&trials]), &gpu.card, &outcomes).seen_in_other_code())
 }

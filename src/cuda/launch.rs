@@ -5,7 +5,7 @@ use super::source::{self, Input, UNWRITTEN};
 use super::{Backend, Build, Kernel, Outcome, Results, Source, Target};
 use crate::error::{Error, Result};
 use crate::gpu::{Gpu, Launch, Work};
-use crate::lang::Value;
+use crate::lang::{Value, Values};
 
 /// A block of this size fits whatever number of registers a kernel takes.
 pub const THREADS: usize = 256;
@@ -16,6 +16,7 @@ fn row_count(kernel: Kernel) -> usize {
 
 fn plan(cubin: Vec<u8>, kernels: &[Kernel]) -> Work {
     let mut work = Work { code: cubin, fill: UNWRITTEN as u8, ..Work::default() };
+    work.input.reserve_exact(kernels.iter().map(|kernel| row_count(kernel) * source::loads(kernel).len()).sum());
     for (function, kernel) in kernels.iter().enumerate() {
         work.functions.push(source::kernel_name(function));
         let (rows, loads, parameters) = (row_count(kernel), source::loads(kernel), source::parameters(kernel));
@@ -55,8 +56,9 @@ impl Gpu {
         for kernel in kernels {
             let width = source::outputs(kernel).len();
             for (trial, slot) in source::with_slots(kernel) {
-                let value = |row| Value::from_words(trial.case.expr.ty(), &slots[row * width + slot..]);
-                outcomes.push(Ok(Results { values: (0..trial.rows.len()).map(value).collect(), source: Source::Gpu }));
+                let ty = trial.case.expr.ty();
+                let values = (0..trial.rows.len()).map(|row| Value::from_words(ty, &slots[row * width + slot..]));
+                outcomes.push(Ok(Results { values: Values::of(ty, values), source: Source::Gpu }));
             }
             slots = &slots[width * row_count(kernel)..];
         }

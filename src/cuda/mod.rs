@@ -32,7 +32,7 @@ pub use toolkit::{Toolkit, version_numbers};
 
 use crate::error::Result;
 use crate::gpu::{Card, Gpu};
-use crate::lang::{Trial, Value};
+use crate::lang::{Trial, Value, Values};
 use crate::oracle::Doubt;
 use serde::{Deserialize, Serialize};
 use std::sync::Arc;
@@ -70,8 +70,15 @@ impl Source {
 /// What one build gave for one trial: a value for each row.
 #[derive(Clone, Debug)]
 pub struct Results {
-    pub values: Vec<Value>,
+    pub values: Values,
     pub source: Source,
+}
+
+impl Results {
+    /// For a trial of one row, or a constant.
+    pub fn first(&self) -> Value {
+        self.values.at(0)
+    }
 }
 
 pub type Outcome = std::result::Result<Results, Doubt>;

@@ -5,7 +5,7 @@ use super::store::Stores;
 use super::{Backend, Build, Compiled, Kernel, OnGpu, Outcome, Results, Source, Target, ptx, sass};
 use crate::error::Result;
 use crate::gpu::Gpu;
-use crate::lang::{Binding, Trial, Value};
+use crate::lang::{Binding, Trial, Value, Values};
 use crate::oracle::Doubt;
 use serde::Serialize;
 use std::path::PathBuf;
@@ -104,7 +104,8 @@ impl CodeReader {
                 }
             }
             let source = if early.is_some() { Source::Ptx } else { Source::MachineCode };
-            Ok(Results { values: vec![early.or(late).ok_or(Doubt::NeedsGpu)?; trial.rows.len()], source })
+            let constant = early.or(late).ok_or(Doubt::NeedsGpu)?;
+            Ok(Results { values: Values::of(constant.ty, std::iter::repeat_n(constant, trial.rows.len())), source })
         };
         Ok(trials.zip(in_ptx.into_iter().zip(in_machine_code)).map(outcome).collect())
     }
@@ -144,7 +145,7 @@ impl Backend for CrossChecked {
             let (Ok(read), Ok(returned)) = pair else { continue };
             agreements.code_with_gpu.add(read.values == returned.values);
             if read.values != returned.values {
-                let (constant, result) = (read.values[0].hex(), returned.values[0].hex());
+                let (constant, result) = (read.first().hex(), returned.first().hex());
                 agreements.note(trial, build, format!("{constant} {}, {result} on the GPU", read.source.text()));
             }
         }

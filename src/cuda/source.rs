@@ -27,7 +27,7 @@ impl Input {
     pub fn value(self, kernel: Kernel, row: usize) -> Value {
         match self {
             Input::Leaf { trial, leaf, piece } => {
-                let whole = kernel[trial].rows[row.min(kernel[trial].rows.len() - 1)][leaf];
+                let whole = kernel[trial].rows.value(row.min(kernel[trial].rows.len() - 1), leaf);
                 if whole.ty.is_built_in() { whole } else { whole.pieces().nth(piece).unwrap_or(whole) }
             }
             Input::Padding(ty) => Value::from_bits(ty, UNWRITTEN.into()),

@@ -75,7 +75,7 @@ fn literals_reach_ptx_and_machine_code_bit_for_bit_on_every_generation() {
     for arch in ["sm_75", "sm_80", "sm_90", "sm_100", "sm_120"] {
         let reader = reader(arch);
         let outcomes = reader.observe(&trials.chunks(32).collect::<Vec<_>>(), Build::Optimised).unwrap();
-        assert_eq!(outcomes.into_iter().map(|it| it.unwrap().values[0]).collect::<Vec<_>>(), values, "{arch}");
+        assert_eq!(outcomes.into_iter().map(|it| it.unwrap().first()).collect::<Vec<_>>(), values, "{arch}");
         let tally = reader.agreements.lock().unwrap().ptx_with_machine_code;
         assert!(tally.differing == 0 && tally.compared * 10 > values.len() as u64 * 9, "{arch}: {tally:?}");
     }
@@ -93,10 +93,10 @@ fn every_way_of_being_constant_compiles_and_folds_and_runtime_values_do_not() {
     let (reader, kernels) = (reader("sm_90"), trials.chunks(8).collect::<Vec<_>>());
     for (trial, outcome) in trials.iter().zip(reader.observe(&kernels, Build::Optimised).unwrap()) {
         let folds = trial.case.is_constant(&trial.case.expr) && !trial.case.uses(Binding::Guarded);
-        assert_eq!(outcome.ok().map(|it| it.values), folds.then(|| trial.rows[0].to_vec()), "{}", trial.case);
+        assert_eq!(outcome.ok().map(|it| it.first()), folds.then(|| trial.rows.value(0, 0)), "{}", trial.case);
     }
     for (trial, results) in trials.iter().zip(reader.observe(&kernels, Build::Debug).unwrap()) {
-        assert!(results.is_err() || results.unwrap().values == trial.rows[0].to_vec(), "{}", trial.case);
+        assert!(results.is_err() || results.unwrap().first() == trial.rows.value(0, 0), "{}", trial.case);
     }
 }
 

@@ -6,6 +6,7 @@ use crate::number::Exact;
 use crate::ops::{self, Domain, Op};
 use rug::float::Round;
 use rustc_hash::FxHashSet;
+use std::borrow::Cow;
 use std::sync::{LazyLock, OnceLock};
 
 /// The precision, the least normal exponent and the greatest exponent of half, bfloat16, float and double.
@@ -199,17 +200,21 @@ pub fn landmarks(op: &Op, param: usize) -> Vec<Value> {
 
 /// Everything worth trying for one parameter.
 pub fn of_param(op: &'static Op, param: usize) -> &'static [Value] {
-    static LISTS: LazyLock<Vec<[OnceLock<Vec<Value>>; 4]>> =
+    static LISTS: LazyLock<Vec<[OnceLock<Cow<[Value]>>; 4]>> =
         LazyLock::new(|| ops::all().iter().map(|_| Default::default()).collect());
     LISTS[op.id][param].get_or_init(|| {
         let (ty, own) = (op.params[param], landmarks(op, param));
         if matches!(op.domains[param], Domain::Only(_)) {
-            return own;
+            return own.into();
+        }
+        let ends = range_ends(op);
+        if own.is_empty() && ends.is_empty() {
+            return of_type(ty).into();
         }
         let (first, rest) = of_type(ty).split_at(special(ty).len().min(7));
-        let further = own.iter().copied().chain(range_ends(op)).flat_map(around).flat_map(both_signs);
+        let further = own.iter().copied().chain(ends).flat_map(around).flat_map(both_signs);
         let (second, rest) = rest.split_at(rest.len().min(13));
-        distinct([first, &own, second].concat().into_iter().chain(further).chain(rest.iter().copied()))
+        distinct([first, &own, second].concat().into_iter().chain(further).chain(rest.iter().copied())).into()
     })
 }
 

@@ -1,7 +1,7 @@
 //! Chooses the rows that a case's open leaves range over.
 
 use super::edges::{self, around, distinct};
-use crate::lang::{Binding, Case, Row, Trial, Ty, Value};
+use crate::lang::{Binding, Case, Row, Rows, Trial, Ty, Value, Values};
 use crate::ops::{Domain, Family, Group, Op, Reference};
 use fastrand::Rng;
 use std::hash::BuildHasher;
@@ -58,17 +58,19 @@ pub fn shares(lengths: &[usize], budget: usize) -> Vec<usize> {
 }
 
 /// The cross product of the leading values of each list, within a budget.
-pub fn cross_product(lists: &[&[Value]], budget: usize) -> Vec<Row> {
+pub fn cross_product(lists: &[&[Value]], budget: usize) -> Rows {
     let taken = shares(&lists.iter().map(|list| list.len()).collect::<Vec<_>>(), budget);
-    let row = |mut index: usize| {
-        let pick = |(list, &count): (&&[Value], &usize)| {
-            let value = list[index % count];
-            index /= count;
-            value
-        };
-        lists.iter().zip(&taken).map(pick).collect()
+    let (count, mut run) = (taken.iter().product(), 1);
+    // The first column changes with every row, and each further one when those before it have come round.
+    let column = |(list, &taken): (&&[Value], &usize)| {
+        let (own_run, mut column) = (run, Values::with_capacity(list[0].ty, count));
+        run *= taken;
+        for &value in list[..taken].iter().cycle().take(count / own_run) {
+            (0..own_run).for_each(|_| column.push(value));
+        }
+        column
     };
-    (0..taken.iter().product()).map(row).collect()
+    Rows::from_columns(lists.iter().zip(&taken).map(column).collect(), count)
 }
 
 /// Every magnitude is about as likely as any other, with a bias towards those that programs use.
@@ -99,7 +101,7 @@ pub fn random_value(ty: Ty, rng: &mut Rng) -> Value {
 
 /// Every input of a function of one 16-bit or 8-bit number, or of a pair of them in each lane. The built-in types have
 /// no such functions but casts, which their edge values cover.
-pub fn every_input(op: &Op) -> Option<Vec<Row>> {
+pub fn every_input(op: &Op) -> Option<Rows> {
     let ([ty], true) = (&op.params[..], op.group != Group::BuiltIn) else { return None };
     let lane = Some(ty.lane().unwrap_or(*ty)).filter(|lane| lane.bytes() <= 2 && *lane != Ty::Bool)?;
     // An odd multiple takes the second lane through every value too, in another order.
@@ -113,9 +115,9 @@ pub fn fill(case: Case) -> Trial {
 
 /// The inputs of a case: the cross product of the likeliest edges, then a sample of rarer and random values.
 /// The same case always gets the same rows.
-pub fn rows(case: &Case) -> Vec<Row> {
+pub fn rows(case: &Case) -> Rows {
     if case.is_fixed() {
-        return vec![case.row()];
+        return Rows::from_iter([case.row()]);
     }
     let constants = distinct(case.leaves.iter().filter_map(|leaf| leaf.value));
     let mut closed = vec![true; case.leaves.len()];

@@ -2,7 +2,7 @@
 
 use super::edges;
 use super::inputs::{cross_product, every_input, shares};
-use crate::lang::{Binding, Case, Expr, Leaf, Row, Value};
+use crate::lang::{Binding, Case, Expr, Leaf, Rows, Value};
 use crate::ops::{Family, Group, Op};
 
 /// In units of one exact operation on literals. Starting nvcc for both builds costs about 1,000.
@@ -64,7 +64,7 @@ pub fn cases(op: &'static Op, variants: Variants) -> Vec<Case> {
         let list =
             |param| if is_literal(param) { edges::of_param(op, param) } else { &edges::of_param(op, param)[..1] };
         let bindings = &[Binding::Memory, Binding::Parameter][..if params.clone().all(is_literal) { 1 } else { 2 }];
-        for literals in cross_product(&params.clone().map(list).collect::<Vec<_>>(), count) {
+        for literals in cross_product(&params.clone().map(list).collect::<Vec<_>>(), count).iter() {
             cases.extend(bindings.iter().map(|&binding| {
                 let leaf = |p: usize| {
                     if is_literal(p) { Leaf::literal(literals[p]) } else { Leaf::open(op.params[p], binding) }
@@ -77,8 +77,8 @@ pub fn cases(op: &'static Op, variants: Variants) -> Vec<Case> {
 }
 
 /// The inputs of one of the sweep's cases.
-pub fn rows(case: &Case, runs_code: bool) -> Vec<Row> {
-    let Some(op) = case.expr.op() else { return vec![case.row()] };
+pub fn rows(case: &Case, runs_code: bool) -> Rows {
+    let Some(op) = case.expr.op() else { return Rows::from_iter([case.row()]) };
     if let Some(rows) = (runs_code && case.uses(Binding::Memory)).then(|| every_input(op)).flatten() {
         return rows;
     }

@@ -114,7 +114,7 @@ fn nine_in_ten_swarm_trees_can_be_decided() {
     let is_decidable = |case: &Case| {
         let trial = inputs::fill(case.clone());
         trial.rows.iter().any(|row| {
-            Subject::new(case, row, Flags::default()).allowed(Liberty::AsWritten).is_ok_and(|set| !set.is_unbounded())
+            Subject::new(case, &row, Flags::default()).allowed(Liberty::AsWritten).is_ok_and(|set| !set.is_unbounded())
         })
     };
     let cases = swarm_cases(100, 10);

@@ -9,9 +9,9 @@ use super::{Counts, Divergence, Suspect};
 use crate::cuda::meter::{self, Phase};
 use crate::cuda::{Backend, Compiled, Kernel};
 use crate::error::Result;
-use crate::lang::{Binding, Case, Row, Trial};
+use crate::lang::{Binding, Case, Row, Rows, Trial};
 use crate::ops::Family;
-use crate::oracle::{Liberty, PackedSet, Subject};
+use crate::oracle::{Liberty, PackedSets, Subject};
 use std::sync::{Arc, Condvar, Mutex};
 
 /// An input and its results take about 200 bytes.
@@ -38,7 +38,7 @@ pub fn examine(backend: &dyn Backend, trials: &[Trial]) -> Result<Examined> {
 }
 
 /// Gives the inputs of a case, which comes with its index in the batch. It is asked twice.
-type Inputs<'a> = &'a dyn Fn(usize, &Case) -> Vec<Row>;
+type Inputs<'a> = &'a dyn Fn(usize, &Case) -> Rows;
 
 /// A batch that is compiled, and not yet run.
 pub struct Staged<'a> {
@@ -78,7 +78,7 @@ impl<'a> Staged<'a> {
             let (rows, mut doubts) = (inputs(index, case), Vec::new());
             let doubt = |row: &Row| Subject::new(case, row, flags).allowed(Liberty::AsWritten).err();
             if let Some(row) = rows.iter().find(|row| doubt(row).inspect(|&it| doubts.push(it)).is_none()) {
-                return Some((Trial { case: case.clone(), rows: vec![row.clone()] }, index, rows.len()));
+                return Some((Trial { case: case.clone(), rows: Rows::from_iter([row]) }, index, rows.len()));
             }
             doubts.iter().for_each(|&doubt| dropped.results_undecided.add(doubt, 1));
             dropped.undecided.add(*doubts.last()?, 1);
@@ -107,7 +107,7 @@ impl<'a> Staged<'a> {
             trial.rows = (self.inputs)(index, &trial.case);
             judge.keep_judgeable_rows(trial)
         };
-        let allowed: Vec<Vec<PackedSet>> =
+        let allowed: Vec<PackedSets> =
             meter::time(Phase::Judging, || trials.iter_mut().zip(&self.indices).map(fill).collect());
         let kernels = kernels(&trials);
         let in_build = |&build| Ok((build, observe(self.backend, &kernels, build)?));

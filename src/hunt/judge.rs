@@ -4,7 +4,7 @@ use super::divergence::{Comparer, Sighting};
 use super::{Counts, Examined, InputClass, PackedFile, Suspect, Symptom};
 use crate::cuda::{Build, Kernel, Outcome, Source};
 use crate::lang::{Case, Row, Trial, Value};
-use crate::oracle::{Doubt, Flags, Judgement, Liberty, PackedSet, Subject};
+use crate::oracle::{Doubt, Flags, Judgement, Liberty, PackedSets, Subject};
 use smallvec::SmallVec;
 
 /// One case may fail on hundreds of inputs; only those that differ in kind are followed up.
@@ -33,27 +33,26 @@ impl<'a> Judge<'a> {
     }
 
     /// Undefined behaviour in one case could spoil its whole kernel. Gives what is allowed for the rows that stay.
-    pub fn keep_judgeable_rows(&mut self, Trial { case, rows }: &mut Trial) -> Vec<PackedSet> {
-        let mut kept = Vec::with_capacity(rows.len());
-        rows.retain(|row: &Row| {
-            let allowed = Subject::new(case, row, self.flags).allowed(Liberty::AsWritten);
-            allowed.map(|set| kept.push(set.packed())).map_err(|it| self.counts.results_undecided.add(it, 1)).is_ok()
-        });
-        kept
+    pub fn keep_judgeable_rows(&mut self, Trial { case, rows }: &mut Trial) -> PackedSets {
+        let mut allowed = PackedSets::with_capacity(case.expr.ty(), rows.len());
+        let mut row = Row::new();
+        let is_kept = |&index: &usize| {
+            rows.read(index, &mut row);
+            let set = Subject::new(case, &row, self.flags).allowed(Liberty::AsWritten);
+            set.map(|set| allowed.push(&set)).map_err(|it| self.counts.results_undecided.add(it, 1)).is_ok()
+        };
+        let kept: Vec<usize> = (0..rows.len()).filter(is_kept).collect();
+        rows.keep(&kept);
+        allowed
     }
 
-    pub fn file(
-        mut self,
-        kernels: &[Kernel],
-        allowed: &[Vec<PackedSet>],
-        builds: &[(Build, Vec<Outcome>)],
-    ) -> Examined {
+    pub fn file(mut self, kernels: &[Kernel], allowed: &[PackedSets], builds: &[(Build, Vec<Outcome>)]) -> Examined {
         let places = kernels.iter().enumerate().flat_map(|(kernel, it)| (0..it.len()).map(move |at| (kernel, at)));
         let (mut suspects, mut file) = (Vec::new(), None);
         for (index, (place, allowed)) in places.zip(allowed).enumerate() {
             let outcomes: SmallVec<[_; 4]> = builds.iter().map(|(build, all)| (*build, &all[index])).collect();
             for suspect in self.trial(&kernels[place.0][place.1], allowed, &outcomes) {
-                let cases = |kernel: &Kernel| kernel.iter().map(|trial| trial.case.at(&trial.rows[0])).collect();
+                let cases = |kernel: &Kernel| kernel.iter().map(Trial::first).collect();
                 let file = file.get_or_insert_with(|| PackedFile::new(kernels.iter().map(cases)));
                 suspects.push(Suspect { among: Some((file.clone(), place.0, place.1)), ..suspect });
             }
@@ -61,20 +60,22 @@ impl<'a> Judge<'a> {
         Examined { counts: self.counts, suspects, divergences: self.comparer.into_divergences() }
     }
 
-    fn trial(&mut self, trial: &Trial, allowed: &[PackedSet], outcomes: &[(Build, &Outcome)]) -> Vec<Suspect> {
+    fn trial(&mut self, trial: &Trial, allowed: &PackedSets, outcomes: &[(Build, &Outcome)]) -> Vec<Suspect> {
         let missing = outcomes.iter().filter_map(|(_, outcome)| outcome.as_ref().err().copied());
         let refusals = missing.clone().filter(|doubt| matches!(doubt, Doubt::CompilerFailed | Doubt::Lacking)).count();
         self.counts.generated += 1;
         self.counts.compiled += u64::from(refusals < outcomes.len());
         self.counts.needed_gpu += u64::from(missing.clone().any(|doubt| doubt == Doubt::NeedsGpu));
         let (mut last_doubt, mut is_judged, mut suspects) = (missing.max(), false, Followed::default());
+        let lacks_bound = Subject::new(&trial.case, &[], self.flags).is_complex_without_bound();
 
-        for (index, (row, as_written)) in trial.rows.iter().zip(allowed).enumerate() {
-            let subject = Subject::new(&trial.case, row, self.flags);
-            let as_written = Ok(as_written.unpacked(trial.case.expr.ty()));
+        let mut row = Row::new();
+        for (index, as_written) in allowed.iter().map(Ok).enumerate() {
+            trial.rows.read(index, &mut row);
+            let subject = Subject::new(&trial.case, &row, self.flags);
             let mut seen: SmallVec<[Seen; 4]> = SmallVec::new();
             for (build, results) in outcomes.iter().filter_map(|(build, it)| Some((*build, it.as_ref().ok()?))) {
-                let value = results.values[index];
+                let value = results.values.at(index);
                 let same = seen.iter().find(|earlier| earlier.value == value).map(|earlier| earlier.judgement);
                 let judgement = same.unwrap_or_else(|| subject.judge_given(&as_written, value));
                 seen.push(Seen { build, source: results.source, value, judgement });
@@ -84,11 +85,8 @@ impl<'a> Judge<'a> {
             let doubt = seen.iter().find_map(|it| it.judgement.doubt());
             if let Some(wrong) = seen.iter().find(|it| it.judgement == Judgement::Violation) {
                 self.counts.results_violating += 1;
-                suspects.consider(trial.case.at(row), wrong.value, wrong.build);
-            } else if !seen.is_empty()
-                && subject.is_complex_without_bound()
-                && seen.iter().all(|it| it.judgement.comparable().is_some())
-            {
+                suspects.consider(trial.case.at(&row), wrong.value, wrong.build);
+            } else if !seen.is_empty() && lacks_bound && seen.iter().all(|it| it.judgement.comparable().is_some()) {
                 let sightings: SmallVec<[Sighting; 4]> = seen.iter().filter_map(Sighting::of).collect();
                 let diverges = self.comparer.diverges(subject, &sightings);
                 self.counts.results_divergent += u64::from(diverges);

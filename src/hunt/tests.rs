@@ -5,7 +5,7 @@ use crate::cuda::{Backend, Build, Compiled, Kernel, Outcome, Results, Source, Ta
 use crate::error::{Error, Result};
 use crate::generate::inputs;
 use crate::lang::case_file::read_case;
-use crate::lang::{Case, Expr, Row, Trial, Value};
+use crate::lang::{Case, Expr, Row, Trial, Value, Values};
 use crate::ops;
 use crate::oracle::{nominal, nominal_result};
 use std::sync::Arc;
@@ -79,11 +79,11 @@ impl Backend for Toy {
         let outcome = |kernel: Kernel, trial: &Trial| {
             let (Trial { case, rows }, own) = (trial, std::slice::from_ref(trial));
             let site = Site { node: &case.expr, args: &[], case, kernel, file, build };
-            let values = rows.iter().map(|row| self.evaluate(site, row).or(nominal(&case.expr, row)).unwrap());
+            let values = rows.iter().map(|row| self.evaluate(site, &row).or(nominal(&case.expr, &row)).unwrap());
             match () {
                 _ if has(own, "erf") || (has(own, "cbrt") && has(own, "exp")) => Err(Error::Rejected("toy".into())),
                 _ if has(own, "tan") => Err(Error::Fault("toy".into())),
-                _ => Ok(Ok(Results { values: values.collect(), source: Source::Gpu })),
+                _ => Ok(Ok(Results { values: Values::of(case.expr.ty(), values), source: Source::Gpu })),
             }
         };
         file.iter().flat_map(|kernel| kernel.iter().map(|trial| outcome(kernel, trial))).collect()

@@ -161,16 +161,3 @@ impl Case {
         self.leaves.iter().any(|leaf| leaf.binding == binding)
     }
 }
-
-/// A case with the inputs to run it on.
-#[derive(Clone, Debug)]
-pub struct Trial {
-    pub case: Case,
-    pub rows: Vec<Row>,
-}
-
-impl Trial {
-    pub fn single(case: Case) -> Trial {
-        Trial { rows: vec![case.row()], case }
-    }
-}

@@ -11,16 +11,18 @@ mod literal;
 mod observed;
 mod parser;
 mod print;
+mod trial;
 mod typing;
 mod value_text;
 
-pub use crate::number::{Ty, Value};
-pub use case::{Binding, Case, Leaf, Row, Trial};
+pub use crate::number::{Ty, Value, Values};
+pub use case::{Binding, Case, Leaf, Row};
 pub use declaration::{Declaration, parse_declarations};
 pub use expr::Expr;
 pub use literal::FROM_BITS;
 pub use observed::Observed;
 pub use parser::{Parsed, parse};
+pub use trial::{Rows, Trial};
 pub use value_text::{is_bare_pattern, parse_value};
 
 #[cfg(test)]

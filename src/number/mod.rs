@@ -4,7 +4,9 @@ mod format;
 mod pair;
 mod ty;
 mod value;
+mod values;
 
 pub use format::{Exact, Format};
 pub use ty::Ty;
 pub use value::Value;
+pub use values::Values;

@@ -8,6 +8,7 @@ mod flags;
 mod lanes;
 mod memo;
 mod operation;
+mod packed;
 mod precision;
 mod regroup;
 mod rule;
@@ -16,8 +17,9 @@ mod set;
 pub use agreement::{Agreement, FLUSHED};
 pub use flags::Flags;
 pub use operation::{combinations, nominal_result};
+pub use packed::PackedSets;
 pub use rule::Rule;
-pub use set::{PackedSet, Set};
+pub use set::Set;
 
 use crate::lang::{Case, Expr, Value};
 use crate::ops::{Op, Reference};

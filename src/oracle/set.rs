@@ -22,9 +22,9 @@ pub type Run = (i128, i128);
 pub struct Set {
     pub ty: Ty,
     /// Ascending, and apart from each other.
-    runs: SmallVec<[Run; 1]>,
+    pub(super) runs: SmallVec<[Run; 1]>,
     pub(super) nan: Nan,
-    bound: Bounded,
+    pub(super) bound: Bounded,
     /// A set of pairs has nothing but these.
     lanes: Option<Box<Lanes>>,
 }
@@ -36,7 +36,7 @@ struct Lanes {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Bounded {
+pub(super) enum Bounded {
     Yes,
     /// No bound is published: being inside proves nothing, unless the value is the true one.
     No(Option<Value>),
@@ -256,48 +256,6 @@ impl Set {
             }
         }
         ranges
-    }
-}
-
-/// A set in a quarter of the space, since a batch keeps one for each of a million inputs.
-pub enum PackedSet {
-    Run(u64, u64),
-    AnyNan,
-    /// One value, which may be a pair or take 128 bits.
-    Only(u64, u64),
-    Other(Box<Set>),
-}
-
-impl Set {
-    pub fn packed(self) -> PackedSet {
-        let bits = |rank| Value::from_rank(self.ty, rank).bits as u64;
-        match (self.runs.as_slice(), self.nan, self.bound) {
-            _ if self.ty.is_pair() || self.ty == Ty::F128 => {
-                let lanes = self.lanes().iter().map(|lane| lane.only_value().filter(|it| !it.is_nan()));
-                match lanes.collect::<Option<SmallVec<[Value; 2]>>>().map(|it| Value::from_lanes(self.ty, &it).bits) {
-                    Some(bits) => PackedSet::Only(bits as u64, (bits >> 64) as u64),
-                    None => PackedSet::Other(Box::new(self)),
-                }
-            }
-            (&[(first, last)], Nan::No, Bounded::Yes) => PackedSet::Run(bits(first), bits(last)),
-            ([], Nan::Any, Bounded::Yes) => PackedSet::AnyNan,
-            _ => PackedSet::Other(Box::new(self)),
-        }
-    }
-}
-
-impl PackedSet {
-    pub fn unpacked(&self, ty: Ty) -> Set {
-        match self {
-            PackedSet::Run(first, last) => {
-                Set::between(Value::from_bits(ty, (*first).into()), Value::from_bits(ty, (*last).into()))
-            }
-            PackedSet::Only(low, high) => {
-                Set::computed(Value::from_bits(ty, u128::from(*low) | u128::from(*high) << 64))
-            }
-            PackedSet::AnyNan => Set::nans(ty, Nan::Any),
-            PackedSet::Other(set) => (**set).clone(),
-        }
     }
 }
 

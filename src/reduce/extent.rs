@@ -75,7 +75,7 @@ impl Question<'_> {
     fn probes(&self, places: &[(usize, usize)], outcomes: &[Outcome], lab: &Lab) -> Vec<(Value, Option<Value>)> {
         let symptom = self.failure.symptom();
         let probe = |(&value, &(trial, row)): (&Value, &(usize, usize))| {
-            let (case, result) = (self.case(value), outcomes[trial].as_ref().ok()?.values[row]);
+            let (case, result) = (self.case(value), outcomes[trial].as_ref().ok()?.values.at(row));
             let judgement = Subject::new(&case, &case.row(), lab.flags).judge(result);
             let is_alike = judgement == Judgement::Violation && Symptom::of(&case, result) == symptom;
             // Where no bound is published, a finite result is as right as can be known.

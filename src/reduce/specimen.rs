@@ -104,13 +104,13 @@ impl Specimen {
 
     pub fn judge(&self, outcome: &Outcome, flags: Flags) -> Judgement {
         match outcome {
-            Ok(results) => Subject::new(&self.case, &self.case.row(), flags).judge(results.values[0]),
+            Ok(results) => Subject::new(&self.case, &self.case.row(), flags).judge(results.first()),
             Err(doubt) => Judgement::Undecided(*doubt),
         }
     }
 
     /// The value in an outcome, if it is a violation.
     pub fn wrong_value(&self, outcome: &Outcome, flags: Flags) -> Option<Value> {
-        outcome.as_ref().ok().filter(|_| self.judge(outcome, flags) == Judgement::Violation).map(|it| it.values[0])
+        outcome.as_ref().ok().filter(|_| self.judge(outcome, flags) == Judgement::Violation).map(|it| it.first())
     }
 }

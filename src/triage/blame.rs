@@ -75,7 +75,7 @@ pub fn locate(lab: &Lab, specimens: &[&Specimen]) -> Result<Vec<Option<Located>>
     let located = |((specimen, in_ptx), outcomes): ((&&Specimen, Vec<Outcome>), Vec<Outcome>)| {
         let judged = |build| Some(specimen.judge(&outcomes[builds.iter().position(|&it| it == build)?], lab.flags));
         let observed = outcomes[..target.builds().len()].iter().find_map(|it| specimen.wrong_value(it, lab.flags))?;
-        let folded = |build: usize| Some(in_ptx.get(build)?.as_ref().ok()?.values[0]);
+        let folded = |build: usize| Some(in_ptx.get(build)?.as_ref().ok()?.first());
         let is_in_machine_code = outcomes[0].as_ref().is_ok_and(|it| it.source == Source::MachineCode);
         let stage = match stage(specimen, &judged, debug, (folded(0) == Some(observed), folded(1).is_some())) {
             Stage::Undetermined if is_in_machine_code && is_library_code(specimen) => Stage::Library,
@@ -83,7 +83,7 @@ pub fn locate(lab: &Lab, specimens: &[&Specimen]) -> Result<Vec<Option<Located>>
             stage => stage,
         };
         let seen = |(&build, outcome): (&Build, &Outcome)| {
-            outcome.as_ref().ok().map(|it| Sighting { build, value: it.values[0], source: it.source })
+            outcome.as_ref().ok().map(|it| Sighting { build, value: it.first(), source: it.source })
         };
         let (trials, results) =
             builds.iter().zip(&outcomes).filter_map(seen).partition(|it| TRIALS.contains(&it.build));

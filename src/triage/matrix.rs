@@ -129,14 +129,14 @@ fn conclude(lab: &Lab, known: &Known, outcomes: &[Outcome]) -> Cell {
         .map(|it| (Presence::Present, it.1))
         .or(deciding().next().filter(|_| doubt.is_none()).map(|it| (Presence::Absent, it.1)))
     {
-        Some((status, Ok(results))) => Cell::seen(target, status, results.values[0].hex(), Some(results.source)),
+        Some((status, Ok(results))) => Cell::seen(target, status, results.first().hex(), Some(results.source)),
         _ => Cell::untestable(
             &target.toolkit.version,
             &target.arch,
             doubt.map_or("its build was not tried", |it| it.reason()),
         ),
     };
-    let wrong = wrong.and_then(|(build, outcome, _)| Some((*build, outcome.as_ref().ok()?.values[0])));
+    let wrong = wrong.and_then(|(build, outcome, _)| Some((*build, outcome.as_ref().ok()?.first())));
     Cell { wrong, needed_gpu: judged().any(|(.., judgement)| judgement.doubt() == Some(Doubt::NeedsGpu)), ..cell }
 }
 

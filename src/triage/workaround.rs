@@ -34,7 +34,7 @@ fn spellings(case: &Case, target: &Target) -> Vec<Expr> {
     let Some(op) = case.expr.only_op().filter(|op| op.is_exact()) else { return Vec::new() };
     let lists: Vec<_> = (0..op.params.len()).map(|param| edges::of_param(op, param)).collect();
     let known = |row: crate::lang::Row| Some((oracle::nominal_result(op, &row)?, row));
-    let results: Vec<_> = inputs::cross_product(&lists, COMPARED_ROWS).into_iter().filter_map(known).collect();
+    let results: Vec<_> = inputs::cross_product(&lists, COMPARED_ROWS).iter().filter_map(known).collect();
     let applied = |other: &'static Op, args: Vec<Expr>| {
         let call = Expr::Apply(other, args);
         ops::cast(other.result, op.result).map_or(call.clone(), |cast| Expr::Apply(cast, vec![call]))
@@ -127,7 +127,7 @@ pub fn find(lab: &Lab, failures: &[Probed]) -> Result<Vec<Option<Workaround>>> {
             Build::Opaque => Some(prelude::opaque_helpers(&[&attempt.specimen.case.expr]) + &expression),
             _ => (attempt.specimen != *original).then_some(expression),
         };
-        let (bits, source) = (results.values[0].hex(), results.source);
+        let (bits, source) = (results.first().hex(), results.source);
         Some(Workaround { text: attempt.text.into(), code, build: attempt.build, bits, source })
     };
     Ok(failures.iter().zip(&attempts).map(first_right).collect())
