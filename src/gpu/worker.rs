@@ -14,6 +14,8 @@ use std::time::Duration;
 const ROLE: &str = "CUFOLD_GPU_WORKER";
 /// A driver that has to wake a GPU can take many seconds.
 const START_LIMIT: Duration = Duration::from_secs(120);
+/// Each time that a pipe fills, both ends must wait for a core, and all are busy compiling.
+const PIPE_BYTES: libc::c_int = 1 << 20;
 
 pub(super) type Reply<T> = Result<T, String>;
 
@@ -67,6 +69,10 @@ impl Worker {
         let mut process = spawned.map_err(|cause| format!("its worker does not start: {cause}"))?;
         leftovers().process_groups.push(process.id() as libc::pid_t);
         let (input, output) = process.stdin.take().zip(process.stdout.take()).expect("both are piped");
+        for pipe in [input.as_raw_fd(), output.as_raw_fd()] {
+            // SAFETY: a plain system call. If it fails, the pipe keeps its size.
+            unsafe { libc::fcntl(pipe, libc::F_SETPIPE_SZ, PIPE_BYTES) };
+        }
         let mut worker = Worker { process, input, output };
         worker.reply(START_LIMIT).map(|cards| (worker, cards))
     }
