@@ -78,7 +78,7 @@ fn speed(
     ceiling::start_keeping()?;
     let (started, before) = (Instant::now(), meter::processor_seconds());
     let reporter = hunt()?;
-    let [own, tools] = [0, 1].map(|whose| (meter::processor_seconds()[whose] - before[whose]).round());
+    let [own, batches, triage] = [0, 1, 2].map(|whose| meter::processor_seconds()[whose] - before[whose]);
     let (seconds, memory) = (started.elapsed().as_secs_f64(), meter::peak_memory());
     let phases = Phase::NAMED.map(|(phase, name)| (name, (meter::take_seconds(phase) * 10.0).round() / 10.0));
     let alone = ceiling::seconds(args.sample.get(), !backend.runs_code())?;
@@ -86,7 +86,11 @@ fn speed(
 
     let (name, compiled) = (format!("{part:?}").to_lowercase(), reporter.counts.compiled as f64);
     let (batched, most, cores) = (compiled / seconds, compiled / alone, rayon::current_num_threads());
+    // (b) is timed later, when a shared machine may run at another speed. This share does not depend on that.
+    let available = seconds * cores as f64;
+    let share_of_cores = batches / available;
     if args.hunt.common.json {
+        let spent = [("cufold", own), ("tools", batches + triage), ("batches", batches), ("available", available)];
         say(json!({ "bench": {
             "part": name,
             "cores": cores,
@@ -97,8 +101,9 @@ fn speed(
             "batched_per_second": batched,
             "ratio": single.map(|single| batched / single),
             "share_of_ceiling": batched / most,
+            "share_of_cores": share_of_cores,
             "thread_seconds": serde_json::Map::from_iter(phases.map(|(name, seconds)| (name.into(), seconds.into()))),
-            "processor_seconds": { "cufold": own, "tools": tools, "available": (seconds * cores as f64).round() },
+            "processor_seconds": serde_json::Map::from_iter(spent.map(|(name, seconds)| (name.into(), seconds.round().into()))),
             "peak_memory": memory,
         } }));
     } else {
@@ -117,7 +122,10 @@ fn speed(
             "  seconds, over all threads: {}",
             phases.map(|(name, seconds)| format!("{name} {seconds}")).join(", ")
         ));
-        say(format_args!("  processor seconds: cufold {own}, the toolkit {tools}, of {:.0}", seconds * cores as f64));
+        say(format_args!(
+            "  processor seconds, of {available:.0}: the toolkit on batches {batches:.0} ({:.0}%), on triage {triage:.0}; cufold {own:.0}",
+            100.0 * share_of_cores
+        ));
         memory.iter().for_each(|bytes| say(format_args!("  peak memory: {} MiB\n", bytes >> 20)));
     }
     Ok(reporter.is_actionable())

@@ -47,6 +47,7 @@ pub struct Kept {
 }
 
 static MICROSECONDS: [AtomicU64; 6] = [const { AtomicU64::new(0) }; 6];
+static TOOL_MICROSECONDS: [AtomicU64; 2] = [const { AtomicU64::new(0) }; 2];
 static KEPT: Mutex<Kept> = Mutex::new(Kept { sources: None, files: Vec::new() });
 
 thread_local! {
@@ -89,12 +90,19 @@ pub fn peak_memory() -> Option<u64> {
     Some(kibibytes.parse::<u64>().ok()? * 1024)
 }
 
-/// The processor time so far of this process, and of the programs that it has waited for.
-pub fn processor_seconds() -> [f64; 2] {
-    [libc::RUSAGE_SELF, libc::RUSAGE_CHILDREN].map(|whose| {
-        // SAFETY: all zeros are a valid `rusage`, which the call then fills in.
-        let mut usage: libc::rusage = unsafe { std::mem::zeroed() };
-        unsafe { libc::getrusage(whose, &mut usage) };
-        [usage.ru_utime, usage.ru_stime].iter().map(|time| time.tv_sec as f64 + time.tv_usec as f64 / 1e6).sum()
-    })
+fn microseconds(usage: &libc::rusage) -> u64 {
+    [usage.ru_utime, usage.ru_stime].iter().map(|time| time.tv_sec as u64 * 1_000_000 + time.tv_usec as u64).sum()
+}
+
+pub(super) fn note_tool(usage: &libc::rusage) {
+    TOOL_MICROSECONDS[usize::from(!WORKS_ON_BATCHES.get())].fetch_add(microseconds(usage), Relaxed);
+}
+
+/// The processor time so far of this process, of the toolkit on batches, and of the toolkit on all else.
+pub fn processor_seconds() -> [f64; 3] {
+    // SAFETY: all zeros are a valid `rusage`, which the call then fills in.
+    let mut usage: libc::rusage = unsafe { std::mem::zeroed() };
+    unsafe { libc::getrusage(libc::RUSAGE_SELF, &mut usage) };
+    let [batches, triage] = TOOL_MICROSECONDS.each_ref().map(|it| it.load(Relaxed));
+    [microseconds(&usage), batches, triage].map(|it| it as f64 / 1e6)
 }

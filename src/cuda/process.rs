@@ -1,5 +1,6 @@
 //! Runs the toolkit's programs.
 
+use super::meter;
 use crate::error::{Error, Result};
 use crate::interrupt::leftovers;
 use serde::{Deserialize, Serialize};
@@ -7,8 +8,8 @@ use std::io::{Read, Seek};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Command, ExitStatus, Stdio};
 use std::sync::OnceLock;
+use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
-use wait_timeout::ChildExt;
 
 const DEFAULT_TIME_LIMIT: Duration = Duration::from_secs(300);
 const TIMED_OUT: &str = "cufold stopped it: no end after";
@@ -97,17 +98,36 @@ fn capture(command: &mut Command, limit: Duration) -> std::io::Result<Finished> 
         command.spawn().inspect(|child| leftovers().process_groups.push(child.id() as libc::pid_t))
     })?;
     let group = child.id() as libc::pid_t;
-    let ended = child.wait_timeout(limit).and_then(|status| match status {
-        Some(status) => Ok((status, None)),
-        None => {
+    let (ended, watched) = mpsc::channel::<()>();
+    let (waited, stopped_after) = std::thread::scope(|scope| {
+        let watchdog = scope.spawn(move || {
+            let is_late = watched.recv_timeout(limit) == Err(RecvTimeoutError::Timeout);
             // SAFETY: a plain system call, on the group that was made for this child, which is not yet reaped.
-            unsafe { libc::killpg(group, libc::SIGKILL) };
-            Ok((child.wait()?, Some(limit)))
-        }
+            is_late.then(|| unsafe { libc::killpg(group, libc::SIGKILL) }).map(|_| limit)
+        });
+        let waited = wait_without_reaping(group);
+        drop(ended);
+        (waited, watchdog.join().expect("it does not panic"))
     });
     leftovers().process_groups.retain(|&other| other != group);
-    let ((status, stopped_after), mut bytes) = (ended?, Vec::new());
+    meter::note_tool(&waited?);
+    let (status, mut bytes) = (child.wait()?, Vec::new());
     file.rewind()?;
     file.read_to_end(&mut bytes)?;
     Ok(Finished { status, output: String::from_utf8_lossy(&bytes).into_owned(), stopped_after })
+}
+
+/// Gives what the child and its own children used, which no wrapper of this system call tells.
+fn wait_without_reaping(child: libc::pid_t) -> std::io::Result<libc::rusage> {
+    // SAFETY: all zeros are valid for both.
+    let (mut about, mut usage): (libc::siginfo_t, libc::rusage) = unsafe { std::mem::zeroed() };
+    let options = libc::WEXITED | libc::WNOWAIT;
+    // SAFETY: the call fills in the two, which outlive it.
+    while unsafe { libc::syscall(libc::SYS_waitid, libc::P_PID, child, &raw mut about, options, &raw mut usage) } != 0 {
+        let cause = std::io::Error::last_os_error();
+        if cause.kind() != std::io::ErrorKind::Interrupted {
+            return Err(cause);
+        }
+    }
+    Ok(usage)
 }
