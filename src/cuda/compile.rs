@@ -22,13 +22,18 @@ const SPARE_HEADERS: [(&str, &str); 7] = [
     ("__SM_32_ATOMIC_FUNCTIONS_H__", "atomic"),
     ("__SM_60_ATOMIC_FUNCTIONS_H__", "atomic"),
 ];
+/// The headers of the further types use all but the first few.
+const SPARE_BESIDE_OTHER_HEADERS: usize = 3;
 /// Set once a toolkit has turned out to need one of them after all.
 static NEEDS_ALL_HEADERS: AtomicBool = AtomicBool::new(false);
 
 pub fn header_guards(source: &str) -> Vec<String> {
-    let is_plain =
-        !NEEDS_ALL_HEADERS.load(Relaxed) && source.starts_with("#include") && source.matches("#include").count() == 1;
-    let spare = SPARE_HEADERS.iter().filter(|(_, word)| is_plain && !source.contains(word));
+    let count = match source.matches("#include").count() {
+        _ if NEEDS_ALL_HEADERS.load(Relaxed) || !source.starts_with("#include") => 0,
+        1 => SPARE_HEADERS.len(),
+        _ => SPARE_BESIDE_OTHER_HEADERS,
+    };
+    let spare = SPARE_HEADERS[..count].iter().filter(|(_, word)| !source.contains(word));
     spare.map(|(guard, _)| format!("-D{guard}")).collect()
 }
 

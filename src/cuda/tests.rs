@@ -196,17 +196,18 @@ fn flags_are_dropped_with_their_values() {
 #[test]
 fn skipping_spare_headers_changes_no_code() {
     let target = target("sm_90");
-    let ops = ops::all().iter().filter(|op| {
-        op.group == ops::Group::BuiltIn && target.has(op) && !op.family.is_routine() && op.concept != "funnel-shift"
-    });
-    let trials: Vec<Trial> = ops
-        .flat_map(|op| {
-            crate::generate::sweep::cases(op, crate::generate::sweep::Variants::All).into_iter().step_by(499)
-        })
-        .map(Trial::single)
-        .collect();
-    let lean = source::file(&trials.chunks(16).collect::<Vec<_>>(), Build::Optimised);
-    let full = format!("#include <climits>\n{lean}");
-    let code = |text: &str| target.compile(text, Build::Optimised).unwrap().ptx().unwrap();
-    assert!(code(&lean) == code(&full) && header_guards(&full).is_empty() && !header_guards(&lean).is_empty());
+    for is_built_in in [true, false] {
+        let is_quick = |op: &&ops::Op| target.has(op) && !op.family.is_routine() && op.concept != "funnel-shift";
+        let ops = ops::all().iter().filter(is_quick).filter(|op| (op.group == ops::Group::BuiltIn) == is_built_in);
+        let cases = |op| crate::generate::sweep::cases(op, crate::generate::sweep::Variants::All);
+        let trials: Vec<Trial> = ops.flat_map(|op| cases(op).into_iter().step_by(499)).map(Trial::single).collect();
+        let lean = source::file(&trials.chunks(16).collect::<Vec<_>>(), Build::Optimised);
+        let full = format!("\n{lean}");
+        // Some names hold a hash of the file.
+        let code = |text: &str| {
+            let ptx = target.compile(text, Build::Optimised).unwrap().ptx().unwrap();
+            ptx.lines().filter(|line| !line.contains("_INTERNAL_")).collect::<String>()
+        };
+        assert!(code(&lean) == code(&full) && header_guards(&full).is_empty() && !header_guards(&lean).is_empty());
+    }
 }
