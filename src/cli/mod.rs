@@ -50,14 +50,27 @@ type Actionable = bool;
 
 pub fn main() -> ExitCode {
     let cli = Cli::from_arg_matches(&examples::added_to(Cli::command()).get_matches());
+    let command = cli.unwrap_or_else(|error| error.exit()).command;
+    if command.is_campaign() {
+        crate::hunt::share_heaps();
+    }
     crate::interrupt::watch();
-    let outcome = run(cli.unwrap_or_else(|error| error.exit()).command);
+    let outcome = run(command);
     crate::gpu::Gpu::release();
     match outcome {
         Ok(actionable) => ExitCode::from(u8::from(actionable)),
         Err(error) => {
             remark(format_args!("error: {error}"));
             ExitCode::from(error.exit_code())
+        }
+    }
+}
+
+impl Command {
+    fn is_campaign(&self) -> bool {
+        match self {
+            Command::Bench(args) => matches!(args.part, Some(args::BenchCommand::Fuzz(_))),
+            other => matches!(other, Command::Fuzz(_)),
         }
     }
 }

@@ -99,13 +99,18 @@ pub fn random_value(ty: Ty, rng: &mut Rng) -> Value {
     if rng.u8(..3) == 0 { magnitude.negated() } else { magnitude }
 }
 
-/// Every input of a function of one 16-bit or 8-bit number, or of a pair of them in each lane. The built-in types have
-/// no such functions but casts, which their edge values cover.
-pub fn every_input(op: &Op) -> Option<Rows> {
+/// For a function of one 16-bit or 8-bit number, or of a pair of them: that number's type. The built-in types have no
+/// such functions but casts, which their edge values cover.
+pub fn exhaustible_lane(op: &Op) -> Option<Ty> {
     let ([ty], true) = (&op.params[..], op.group != Group::BuiltIn) else { return None };
-    let lane = Some(ty.lane().unwrap_or(*ty)).filter(|lane| lane.bytes() <= 2 && *lane != Ty::Bool)?;
+    Some(ty.lane().unwrap_or(*ty)).filter(|lane| lane.bytes() <= 2 && *lane != Ty::Bool)
+}
+
+/// Every input of such a function, in each lane.
+pub fn every_input(op: &Op) -> Option<Rows> {
+    let (lane, ty) = (exhaustible_lane(op)?, op.params[0]);
     // An odd multiple takes the second lane through every value too, in another order.
-    let value = |bits: u128| Value::from_bits(*ty, bits | (bits * 40_503 + 1) << lane.width());
+    let value = |bits: u128| Value::from_bits(ty, bits | (bits * 40_503 + 1) << lane.width());
     Some((0..=lane.mask()).map(value).filter(|it| it.is_encoded()).map(|it| Row::from_elem(it, 1)).collect())
 }
 

@@ -1,7 +1,7 @@
 //! Every operation on its edge values, with every mix of literal and runtime arguments.
 
 use super::edges;
-use super::inputs::{cross_product, every_input, shares};
+use super::inputs::{cross_product, every_input, exhaustible_lane, shares};
 use crate::lang::{Binding, Case, Expr, Leaf, Rows, Value};
 use crate::ops::{Family, Group, Op};
 
@@ -31,6 +31,8 @@ struct Budget {
 const PARAMETER_ROWS: usize = 24;
 /// It stands for the memory that 65,536 rows take, more than for their time.
 const ALL_ROWS_COST: usize = 1000;
+/// Under `-G`, the constructors and lanes of a packed pair take far longer than the operation on them.
+const PACKED_FACTOR: usize = 3;
 
 fn budget(op: &Op) -> Budget {
     let mixes = (1usize << op.params.len()).saturating_sub(2).max(1);
@@ -118,8 +120,13 @@ impl Part {
         cases(self.op, variants).into_iter().skip(self.remainder).step_by(self.parts)
     }
 
-    pub fn comes_early(self) -> bool {
-        stretch(self.op) < 2
+    /// What one round finds is shrunk while the next compiles.
+    pub fn round(self) -> u8 {
+        match stretch(self.op) {
+            0 if self.op.group == Group::BuiltIn => 0,
+            0 | 1 => 1,
+            _ => 2,
+        }
     }
 }
 
@@ -138,8 +145,12 @@ pub fn batches(ops: &[&'static Op], variants: Variants) -> Vec<Vec<Part>> {
         // A batch reads the headers of one group only.
         if batches.last().is_none_or(|batch| batch[0].op.group != part.op.group) || room <= cost / 2 {
             batches.push(Vec::new());
-            // Reading a group's headers takes three times as long as starting nvcc.
-            let least = if part.op.group == Group::BuiltIn { LEAST_BATCH } else { 3 * LEAST_BATCH };
+            // A group's headers add to the time that nvcc takes to start.
+            let least = match part.op.group {
+                Group::BuiltIn => LEAST_BATCH,
+                Group::Complex => 3 * LEAST_BATCH,
+                _ => 2 * LEAST_BATCH,
+            };
             room = (rest / SHARE_OF_REST).clamp(least, MOST_BATCH);
         }
         (room, rest) = (room.saturating_sub(cost), rest - cost);
@@ -153,7 +164,7 @@ fn cost(op: &'static Op, variants: Variants) -> usize {
     let length = |mask: usize, p: usize| if mask >> p & 1 == 1 { edges::of_type(op.params[p]).len() } else { 1 };
     let lengths = |mask| (0..op.params.len()).map(|p| length(mask, p)).collect::<Vec<_>>();
     let cases = mixes(op, variants).map(|(mask, cases)| shares(&lengths(mask), cases).iter().product::<usize>());
-    let has_all_rows =
-        op.group != Group::BuiltIn && matches!(op.params[..], [ty] if ty.lane().unwrap_or(ty).bytes() == 2);
-    cases.sum::<usize>() * op.compile_cost() + if has_all_rows { ALL_ROWS_COST } else { 0 }
+    let has_all_rows = variants == Variants::All && exhaustible_lane(op).is_some_and(|lane| lane.bytes() == 2);
+    let each = op.compile_cost() * if op.params.iter().any(|ty| ty.is_packed()) { PACKED_FACTOR } else { 1 };
+    cases.sum::<usize>() * each + if has_all_rows { ALL_ROWS_COST } else { 0 }
 }

@@ -4,6 +4,7 @@
 //! only once the code is there, and only a few batches at a time may hold theirs.
 
 use super::judge::{Judge, Seen};
+use super::memory::Room;
 use super::observe::{observe, prepare};
 use super::{Counts, Divergence, Suspect};
 use crate::cuda::meter::{self, Phase};
@@ -12,10 +13,7 @@ use crate::error::Result;
 use crate::lang::{Binding, Case, Row, Rows, Trial};
 use crate::ops::Family;
 use crate::oracle::{Liberty, PackedSets, Subject};
-use std::sync::{Arc, Condvar, Mutex};
-
-/// An input and its results take about 200 bytes.
-const MOST_ROWS_HELD: usize = 1_000_000;
+use std::sync::Arc;
 
 #[derive(Default)]
 pub struct Examined {
@@ -56,7 +54,10 @@ pub struct Staged<'a> {
 /// How many such cases share a kernel, and whether it needs a launch for each row.
 fn kernel_kind(case: &Case) -> (usize, bool) {
     let is_long = || case.expr.ops().any(|op| op.family.is_routine() || op.family == Family::Directed);
-    let size = if case.is_constant(&case.expr) {
+    // With packed pairs, the time that `-G` takes grows with the square of a kernel's length.
+    let size = if case.expr.nodes().any(|node| node.ty().is_packed()) {
+        8
+    } else if case.is_constant(&case.expr) {
         32
     } else if is_long() {
         8
@@ -114,37 +115,4 @@ impl<'a> Staged<'a> {
         let outcomes = target.builds().iter().map(in_build).collect::<Result<Vec<_>>>()?;
         Ok(meter::time(Phase::Judging, || judge.file(&kernels, &allowed, &outcomes)))
     }
-}
-
-/// A share of the memory for inputs. A batch that is larger than all of it runs alone.
-struct Room(usize);
-
-static ROWS_HELD: (Mutex<usize>, Condvar) = (Mutex::new(0), Condvar::new());
-
-impl Room {
-    fn for_rows(rows: usize) -> Room {
-        let (held, freed) = &ROWS_HELD;
-        let is_full = |held: &mut usize| *held > 0 && *held + rows > MOST_ROWS_HELD;
-        *freed.wait_while(held.lock().expect("no holder panics"), is_full).expect("no holder panics") += rows;
-        Room(rows)
-    }
-}
-
-impl Drop for Room {
-    fn drop(&mut self) {
-        release_free_memory();
-        *ROWS_HELD.0.lock().expect("no holder panics") -= self.0;
-        ROWS_HELD.1.notify_all();
-    }
-}
-
-/// Or else the allocator would keep, for each thread, the most that it ever used.
-fn release_free_memory() {
-    #[cfg(target_env = "gnu")]
-    // SAFETY: both only hand free memory back to the system.
-    unsafe {
-        // Trimming passes over the end of a thread's heap, which only this limit keeps short.
-        libc::mallopt(libc::M_TRIM_THRESHOLD, 1 << 20);
-        libc::malloc_trim(0)
-    };
 }

@@ -10,6 +10,8 @@ use std::hash::BuildHasher;
 use std::sync::{Arc, Mutex, OnceLock};
 
 const EPOCH: u64 = 256;
+/// An epoch is kept for so many batches more, since threads may overtake each other.
+const OVERLAP: u64 = 64;
 
 /// For each batch, the digests of its cases.
 type Epoch = [OnceLock<Vec<u64>>; EPOCH as usize];
@@ -22,15 +24,15 @@ fn digests(cases: &[Case]) -> Vec<u64> {
 }
 
 impl Repeats {
-    fn epoch(&self, number: u64) -> Arc<Epoch> {
-        let mut epochs = self.0.lock().expect("no holder panics");
-        epochs.retain(|&other, _| other + 1 >= number);
+    fn epoch(&self, batch: u64) -> Arc<Epoch> {
+        let (mut epochs, number) = (self.0.lock().expect("no holder panics"), batch / EPOCH);
+        epochs.retain(|&other, _| other >= batch.saturating_sub(OVERLAP) / EPOCH);
         epochs.entry(number).or_insert_with(|| Arc::new([const { OnceLock::new() }; EPOCH as usize])).clone()
     }
 
     /// Looks back at every `step`th batch, and has `generate` make those that it has not been shown.
     pub fn drop_from(&self, cases: &mut Vec<Case>, batch: u64, step: u64, generate: impl Fn(u64) -> Vec<Case>) {
-        let epoch = self.epoch(batch / EPOCH);
+        let epoch = self.epoch(batch);
         let place = |number: u64| &epoch[(number % EPOCH) as usize];
         let mut new: FxHashSet<u64> = place(batch).get_or_init(|| digests(cases)).iter().copied().collect();
         for earlier in (batch - batch % EPOCH..=batch).rev().step_by(step as usize).skip(1) {

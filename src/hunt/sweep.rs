@@ -36,9 +36,8 @@ impl Batches for Sweep {
         Some(staged.into_iter().map(|staged| staged.judge(&mut |_, _| {})).collect())
     }
 
-    /// What the first round finds is shrunk while the rest compiles.
     fn ends_round(&self, batches_done: u64) -> bool {
-        self.batches.iter().rposition(|parts| parts.iter().any(|part| part.comes_early()))
-            == Some(batches_done as usize - 1)
+        let round = |batch: u64| self.batches.get(batch as usize).map(|parts| parts[0].round());
+        round(batches_done).is_some_and(|next| Some(next) != round(batches_done - 1))
     }
 }

@@ -19,6 +19,11 @@ impl Ty {
         self.lane().is_some()
     }
 
+    /// Whether it is a pair in one 32-bit word.
+    pub fn is_packed(self) -> bool {
+        matches!(self, Ty::Half2 | Ty::Bfloat2)
+    }
+
     /// What makes a pair from its lanes.
     pub fn constructor(self) -> &'static str {
         match self {

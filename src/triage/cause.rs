@@ -5,7 +5,7 @@
 
 use super::Stage;
 use crate::hunt::{Class, InputClass, Symptom};
-use crate::lang::{Case, Expr, Ty, Value};
+use crate::lang::{Case, Expr, Value};
 use crate::ops::{Family, Op, Syntax};
 use crate::oracle;
 use std::collections::BTreeSet;
@@ -70,7 +70,7 @@ fn telling_concepts(case: &Case) -> (BTreeSet<&'static str>, bool) {
 
 /// The lanes of a packed pair are computed apart, so only the wrong one tells of the cause.
 fn failing_lane(case: &Case, observed: Value, argument: Value) -> Value {
-    let right = oracle::nominal(&case.expr, &case.row()).filter(|_| matches!(observed.ty, Ty::Half2 | Ty::Bfloat2));
+    let right = oracle::nominal(&case.expr, &case.row()).filter(|_| observed.ty.is_packed());
     let lane = right.and_then(|right| right.lanes().into_iter().zip(observed.lanes()).position(|(a, b)| !a.is_like(b)));
     lane.and_then(|lane| argument.lanes().get(lane).copied()).unwrap_or(argument)
 }
