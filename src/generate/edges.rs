@@ -33,7 +33,9 @@ const LANE_WORDS: [u128; 14] = [
 pub fn distinct(values: impl IntoIterator<Item = Value>) -> Vec<Value> {
     let values = values.into_iter();
     let mut seen = FxHashSet::with_capacity_and_hasher(values.size_hint().0, Default::default());
-    values.filter(|value| seen.insert(*value)).collect()
+    let mut found = Vec::with_capacity(values.size_hint().0);
+    found.extend(values.filter(|value| seen.insert(*value)));
+    found
 }
 
 /// A value, then its neighbours.

@@ -141,6 +141,7 @@ pub fn rows(case: &Case) -> Rows {
         let (first, rest) = edges.split_at(edges.len().min(7));
         let mut list = distinct(first.iter().copied().chain(near));
         let added = list[first.len()..].to_vec();
+        list.reserve_exact(rest.len());
         list.extend(rest.iter().filter(|edge| !added.contains(edge)));
         lists.push(list);
         closed[index] = is_closed || leaf.ty == Ty::Bool;

@@ -41,7 +41,8 @@ impl<'a> Judge<'a> {
             let set = Subject::new(case, &row, self.flags).allowed(Liberty::AsWritten);
             set.map(|set| allowed.push(&set)).map_err(|it| self.counts.results_undecided.add(it, 1)).is_ok()
         };
-        let kept: Vec<usize> = (0..rows.len()).filter(is_kept).collect();
+        let mut kept: Vec<usize> = (0..rows.len()).collect();
+        kept.retain(is_kept);
         rows.keep(&kept);
         allowed
     }

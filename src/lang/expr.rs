@@ -2,6 +2,7 @@
 
 use super::Ty;
 use crate::ops::Op;
+use smallvec::{SmallVec, smallvec};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Expr {
@@ -46,7 +47,7 @@ impl Expr {
 
     /// Every subtree, parents first.
     pub fn nodes(&self) -> impl Iterator<Item = &Expr> {
-        let mut pending = vec![self];
+        let mut pending: SmallVec<[&Expr; 16]> = smallvec![self];
         std::iter::from_fn(move || {
             let node = pending.pop()?;
             pending.extend(node.args().iter().rev());
