@@ -10,7 +10,7 @@ use super::{Counts, Divergence, Suspect};
 use crate::cuda::meter::{self, Phase};
 use crate::cuda::{Backend, Compiled, Kernel};
 use crate::error::Result;
-use crate::lang::{Binding, Case, Row, Rows, Trial};
+use crate::lang::{Binding, Case, Row, Rows, Trial, Ty};
 use crate::ops::Family;
 use crate::oracle::{Liberty, PackedSets, Subject};
 use std::sync::Arc;
@@ -54,11 +54,12 @@ pub struct Staged<'a> {
 /// How many such cases share a kernel, and whether it needs a launch for each row.
 fn kernel_kind(case: &Case) -> (usize, bool) {
     let is_long = || case.expr.ops().any(|op| op.family.is_routine() || op.family == Family::Directed);
-    // With packed pairs, the time that `-G` takes grows with the square of a kernel's length.
-    let size = if case.expr.nodes().any(|node| node.ty().is_packed()) {
+    let has = |test: fn(Ty) -> bool| case.expr.nodes().any(|node| test(node.ty()));
+    // With classes, the time that `-G` takes grows faster than a kernel's length.
+    let size = if has(Ty::is_packed) {
         8
     } else if case.is_constant(&case.expr) {
-        32
+        if has(Ty::is_class) { 16 } else { 32 }
     } else if is_long() {
         8
     } else {
