@@ -91,6 +91,8 @@ pub fn run_within(command: &mut Command, limit: Duration) -> Result<Finished> {
 }
 
 fn capture(command: &mut Command, limit: Duration) -> std::io::Result<Finished> {
+    // SAFETY: a plain system call. If whatever started cufold ignores this signal, no child could be waited for.
+    unsafe { libc::signal(libc::SIGCHLD, libc::SIG_DFL) };
     let mut file = tempfile::tempfile()?;
     // In a group of its own, a compile outlives Ctrl-C, so that the work in hand can be finished and saved.
     command.stdin(Stdio::null()).stdout(file.try_clone()?).stderr(file.try_clone()?).process_group(0);

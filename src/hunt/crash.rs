@@ -40,15 +40,16 @@ impl Crash {
 /// Keeps a failure if it is a crash or a hang, is unlike those so far, and comes again.
 pub(super) fn note(target: &Target, kernels: &[Kernel], build: Build, message: &str) {
     let Some(kind) = Breakdown::told_by(message).filter(|_| build != Build::Jit) else { return };
+    let fixed = |trial: &Trial| trial.rows.iter().next().map_or(trial.case.clone(), |row| trial.case.at(&row));
     let crash = Crash {
         kind,
         target: target.clone(),
         build,
-        cases: kernels.iter().flat_map(|kernel| kernel.iter()).map(Trial::first).collect(),
-        // With a second header, nvcc runs on it again, and with no other flags than the first line shows.
+        cases: kernels.iter().flat_map(|kernel| kernel.iter()).map(fixed).collect(),
+        // A file that starts with a comment skips no headers, so nvcc gets only the flags that it shows.
         program: match build {
             Build::Nvrtc => format!("// Give this to NVRTC, with {}\n", target.nvrtc_options().join(" ")),
-            _ => format!("// Build: {} -cubin repro.cu\n#include <cmath>\n", target.command_text(build)),
+            _ => format!("// Build: {} -cubin repro.cu\n", target.command_text(build)),
         } + &source::file(kernels, build),
         message: message.into(),
     };

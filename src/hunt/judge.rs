@@ -53,7 +53,7 @@ impl<'a> Judge<'a> {
         for (index, (place, allowed)) in places.zip(allowed).enumerate() {
             let outcomes: SmallVec<[_; 4]> = builds.iter().map(|(build, all)| (*build, &all[index])).collect();
             for suspect in self.trial(&kernels[place.0][place.1], allowed, &outcomes) {
-                let cases = |kernel: &Kernel| kernel.iter().map(Trial::first).collect();
+                let cases = |kernel: &Kernel| kernel.iter().map(|trial| trial.case.at(&trial.rows.at(0))).collect();
                 let file = file.get_or_insert_with(|| PackedFile::new(kernels.iter().map(cases)));
                 suspects.push(Suspect { among: Some((file.clone(), place.0, place.1)), ..suspect });
             }

@@ -83,9 +83,4 @@ impl Trial {
     pub fn single(case: Case) -> Trial {
         Trial { rows: Rows::from_iter([case.row()]), case }
     }
-
-    /// The case on its first input.
-    pub fn first(&self) -> Case {
-        self.case.at(&self.rows.at(0))
-    }
 }

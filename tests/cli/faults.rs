@@ -211,3 +211,16 @@ fn a_full_temporary_disk_is_named_and_not_blamed_on_nvcc() {
     assert!(ran.stderr.contains("No space left") && !ran.stderr.contains("g++"), "{}", ran.stderr);
     assert!(scratch.read("left").is_empty() && !scratch.path("out").exists());
 }
+
+#[test]
+fn nvcc_is_waited_for_under_a_parent_that_ignores_its_children() {
+    let scratch = Scratch::new();
+    let mut command = scratch.command(&["check", "1 + 1", "--no-gpu"]);
+    let ignore = || {
+        // SAFETY: a plain system call, which may be made between fork and exec.
+        unsafe { libc::signal(libc::SIGCHLD, libc::SIG_IGN) };
+        Ok(())
+    };
+    // SAFETY: as above.
+    Ran::of(unsafe { std::os::unix::process::CommandExt::pre_exec(&mut command, ignore) }).exits(0);
+}
