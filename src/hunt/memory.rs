@@ -1,4 +1,4 @@
-//! Keeps a hunt's memory level, however long it runs.
+//! Limits the memory that a hunt's batches hold, and that the allocator keeps after them.
 
 use std::sync::{Condvar, Mutex};
 

@@ -274,10 +274,10 @@ fn the_short_way_for_exact_operations_gives_the_set_that_the_long_way_does() {
     use crate::hunt::campaign::{Campaign, Strategy};
     let (campaign, mut compared) = (Campaign::new(&crate::ops::select(&[]).unwrap(), 1, Strategy::Mixed, true), 0);
     for case in [0, 1, 3, 11, 15].into_iter().flat_map(|batch| campaign.cases(batch)) {
-        for row in &crate::generate::inputs::rows(&case).iter().step_by(17).collect::<Vec<_>>() {
-            let Some(value) = only_result(&case.expr, row) else { continue };
-            let long = Subject::new(&case, row, Flags::default()).allowed_by_lanes(Liberty::AsWritten);
-            assert_eq!(long, Ok(Set::computed(value)), "{}", case.at(row));
+        for row in inputs::rows(&case).iter().step_by(17) {
+            let Some(value) = only_result(&case.expr, &row) else { continue };
+            let long = Subject::new(&case, &row, Flags::default()).allowed_by_lanes(Liberty::AsWritten);
+            assert_eq!(long, Ok(Set::computed(value)), "{}", case.at(&row));
             compared += 1;
         }
     }
@@ -293,7 +293,7 @@ fn packed_sets_come_back_whole() {
     {
         let allowed =
             |row: Row| Subject::new(&case, &row, Flags { ftz, ..Flags::default() }).allowed(Liberty::AsWritten);
-        let sets: Vec<Set> = crate::generate::inputs::rows(&case).iter().step_by(13).flat_map(allowed).collect();
+        let sets: Vec<Set> = inputs::rows(&case).iter().step_by(13).flat_map(allowed).collect();
         let mut packed = PackedSets::with_capacity(case.expr.ty(), 0);
         sets.iter().for_each(|set| packed.push(set));
         assert_eq!(packed.iter().collect::<Vec<_>>(), sets, "{case}");
