@@ -3,7 +3,8 @@
 //! A class of shapes with a given number of distinct literals is a stratum. Batches take turns among the strata by
 //! weight. Within one, every shape gets a first case before any gets a second, and no case comes twice.
 
-use super::{edges, shapes};
+use super::edges;
+use super::shapes::{self, Class};
 use crate::lang::{Binding, Case, Expr, Leaf, Ty, Value};
 use crate::ops::{Domain, Group, Op};
 use rustc_hash::FxHashMap;
@@ -48,15 +49,26 @@ fn wirings(types: &[Ty], literals: usize) -> Vec<Wiring> {
 }
 
 /// A shape with the literals that each of its positions may take.
-struct Shape {
+struct Shape<'a> {
     expr: Expr,
-    literals: Vec<Arc<[Value]>>,
+    literals: Vec<&'a [Value]>,
 }
 
-impl Shape {
+/// By an operation's id and one of its parameters.
+type SpecialLiterals = FxHashMap<(usize, usize), Vec<Value>>;
+
+impl Shape<'_> {
+    fn of<'a>(class: &Class, index: usize, special: &'a SpecialLiterals) -> Shape<'a> {
+        let (expr, mut literals) = (class.shapes.at(index), Vec::new());
+        positions(&expr, &mut |op, param| {
+            literals.push(if class.takes_every_edge { edges::of_param(op, param) } else { &special[&(op.id, param)] })
+        });
+        Shape { expr, literals }
+    }
+
     fn choices<'a>(&'a self, wiring: &'a Wiring) -> impl Iterator<Item = &'a [Value]> {
         let first_position = |leaf| wiring.leaf_at.iter().position(|&other| other == leaf).unwrap_or(0);
-        (0..wiring.literal.len()).map(move |leaf| &self.literals[first_position(leaf)][..])
+        (0..wiring.literal.len()).map(move |leaf| self.literals[first_position(leaf)])
     }
 
     fn count(&self, wiring: &Wiring) -> u64 {
@@ -87,15 +99,15 @@ impl Shape {
 }
 
 struct Member {
-    shape: Arc<Shape>,
-    wirings: Arc<Vec<Wiring>>,
+    /// Indices into its class's shapes, and into the patterns' lists of wirings.
+    shape: u32,
+    wirings: u32,
     cases: u64,
 }
 
 struct Stratum {
-    class: &'static str,
+    class: Arc<Class>,
     weight: usize,
-    is_shuffled: bool,
     /// Those with the most cases first.
     members: Vec<Member>,
     cases: u64,
@@ -108,7 +120,8 @@ fn shuffled(index: u64, size: u64, seed: u64) -> u64 {
 }
 
 impl Stratum {
-    fn case(&self, mut index: u64, seed: u64) -> Option<Case> {
+    /// The member whose turn it is, and the number of its case.
+    fn turn(&self, mut index: u64, seed: u64) -> Option<(&Member, u64)> {
         // In each pass, the members that still have cases take one turn.
         let (mut active, mut first_pass) = (self.members.len(), 0);
         loop {
@@ -124,10 +137,10 @@ impl Stratum {
         let (pass, turn) = (first_pass + index / active as u64, index % active as u64);
         let place = shuffled(turn, active as u64, seed ^ pass);
         let member = &self.members[place as usize];
-        member.shape.case(
-            &member.wirings,
-            if self.is_shuffled { shuffled(pass, member.cases, seed ^ place << 32) } else { pass },
-        )
+        Some((
+            member,
+            if self.class.takes_every_edge { pass } else { shuffled(pass, member.cases, seed ^ place << 32) },
+        ))
     }
 }
 
@@ -152,51 +165,34 @@ impl Coverage {
 pub struct Patterns {
     batch_cases: u64,
     strata: Vec<Stratum>,
+    wirings: Vec<Vec<Wiring>>,
+    special: SpecialLiterals,
     seed: u64,
 }
 
 impl Patterns {
     pub fn new(ops: &[&'static Op], seed: u64) -> Patterns {
-        let mut known_wirings: FxHashMap<(Vec<Ty>, usize), Arc<Vec<Wiring>>> = FxHashMap::default();
-        let mut known_literals = FxHashMap::default();
-        let mut strata = Vec::new();
-        for class in shapes::classes(ops) {
-            let mut shape = |expr: Expr| {
-                let mut literals = Vec::new();
-                positions(&expr, &mut |op, param| {
-                    let special = known_literals.entry((op.id, param)).or_insert_with(|| special_literals(op, param));
-                    literals.push(if class.takes_every_edge {
-                        edges::of_param(op, param).into()
-                    } else {
-                        Arc::clone(special)
-                    });
+        let params = ops.iter().flat_map(|&op| (0..op.params.len()).map(move |param| (op, param)));
+        let special = params.map(|(op, param)| ((op.id, param), special_literals(op, param))).collect();
+        let (mut strata, mut all_wirings, mut known_wirings) = (Vec::new(), Vec::new(), FxHashMap::default());
+        for class in shapes::classes(ops).into_iter().map(Arc::new) {
+            let mut members = LITERAL_WEIGHTS.map(|_| Vec::new());
+            for index in 0..class.shapes.len() {
+                let shape = Shape::of(&class, index, &special);
+                let types: Vec<Ty> = shape.literals.iter().map(|values| values[0].ty).collect();
+                let first = *known_wirings.entry(types).or_insert_with_key(|types| {
+                    all_wirings.extend((0..members.len()).map(|literals| wirings(types, literals)));
+                    all_wirings.len() - members.len()
                 });
-                Arc::new(Shape { expr, literals })
-            };
-            let shapes: Vec<_> = class.shapes.into_iter().map(&mut shape).collect();
-            for (literals, share) in LITERAL_WEIGHTS.into_iter().enumerate() {
-                let mut member = |shape: &Arc<Shape>| {
-                    let types: Vec<Ty> = shape.literals.iter().map(|values| values[0].ty).collect();
-                    let wirings = known_wirings
-                        .entry((types, literals))
-                        .or_insert_with_key(|(types, _)| Arc::new(wirings(types, literals)));
-                    Member {
-                        shape: shape.clone(),
-                        wirings: wirings.clone(),
-                        cases: wirings.iter().map(|wiring| shape.count(wiring)).sum(),
-                    }
-                };
-                let mut members: Vec<Member> =
-                    shapes.iter().map(&mut member).filter(|member| member.cases > 0).collect();
+                for (members, own) in members.iter_mut().zip(first..) {
+                    let cases = all_wirings[own].iter().map(|wiring| shape.count(wiring)).sum();
+                    members.extend((cases > 0).then_some(Member { shape: index as u32, wirings: own as u32, cases }));
+                }
+            }
+            for (mut members, share) in members.into_iter().zip(LITERAL_WEIGHTS) {
                 members.sort_by_key(|member| std::cmp::Reverse(member.cases));
                 let cases = members.iter().map(|member| member.cases).sum();
-                strata.push(Stratum {
-                    class: class.name,
-                    weight: class.weight * share,
-                    is_shuffled: !class.takes_every_edge,
-                    members,
-                    cases,
-                });
+                strata.push(Stratum { class: class.clone(), weight: class.weight * share, members, cases });
             }
         }
         // The other groups take longer to compile, and should not make longer batches for it.
@@ -206,7 +202,7 @@ impl Patterns {
             Some(Group::Complex | Group::Float128) => 8,
             _ => 1,
         };
-        Patterns { batch_cases: (BATCH_CASES / slowness) as u64, strata, seed }
+        Patterns { batch_cases: (BATCH_CASES / slowness) as u64, strata, wirings: all_wirings, special, seed }
     }
 
     /// How many cases of each stratum the first `batches` batches hold.
@@ -227,20 +223,26 @@ impl Patterns {
         }
     }
 
+    fn case(&self, stratum: &Stratum, index: u64) -> Option<Case> {
+        let (member, number) = stratum.turn(index, self.seed)?;
+        let shape = Shape::of(&stratum.class, member.shape as usize, &self.special);
+        shape.case(&self.wirings[member.wirings as usize], number)
+    }
+
     /// Batch number `index`; empty once everything has been enumerated.
     pub fn batch(&self, index: u64) -> Vec<Case> {
         let spans = self.taken(index).into_iter().zip(self.taken(index + 1));
         self.strata
             .iter()
             .zip(spans)
-            .flat_map(|(stratum, (from, to))| (from..to).filter_map(|index| stratum.case(index, self.seed)))
+            .flat_map(|(stratum, (from, to))| (from..to).filter_map(|index| self.case(stratum, index)))
             .collect()
     }
 
     pub fn coverage(&self, batches: u64) -> Vec<Coverage> {
         let strata: Vec<_> = self.strata.iter().zip(self.taken(batches)).collect();
         let class = |strata: &[(&Stratum, u64)]| Coverage {
-            class: strata[0].0.class,
+            class: strata[0].0.class.name,
             shapes: strata.iter().map(|(stratum, _)| stratum.members.len() as u64).max().unwrap_or(0),
             shapes_tried: strata
                 .iter()
@@ -262,8 +264,8 @@ fn positions(expr: &Expr, visit: &mut impl FnMut(&'static Op, usize)) {
     }
 }
 
-fn special_literals(op: &'static Op, param: usize) -> Arc<[Value]> {
+fn special_literals(op: &'static Op, param: usize) -> Vec<Value> {
     let (special, own) = (edges::special(op.params[param]), edges::landmarks(op, param));
     let kept = if op.domains[param] == Domain::Any { special.len() } else { 6 };
-    edges::distinct(special.iter().copied().take(kept).chain(own.into_iter().take(8))).into()
+    edges::distinct(special.iter().copied().take(kept).chain(own.into_iter().take(8)))
 }

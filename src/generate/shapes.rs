@@ -1,15 +1,58 @@
 //! The small trees that peephole optimisers rewrite, in classes. Every leaf of a shape is a separate position.
 
 use crate::lang::{Expr, Ty};
-use crate::ops::{Family, Op, Reference, Syntax};
+use crate::ops::{self, Family, Op, Reference, Syntax};
 
 pub struct Class {
     pub name: &'static str,
     /// Its share of the time while it lasts. The cheaper and likelier a class, the more it gets.
     pub weight: usize,
-    pub shapes: Vec<Expr>,
+    pub shapes: Shapes,
     /// Whether its literals are all the edge values, likeliest first, rather than the special ones.
     pub takes_every_edge: bool,
+}
+
+/// A list of shapes in a few bytes each, since a campaign holds hundreds of thousands.
+#[derive(Default)]
+pub struct Shapes {
+    /// The nodes of each shape, parents first: an operation's id, or [`HOLE`].
+    nodes: Vec<u16>,
+    starts: Vec<u32>,
+}
+
+const HOLE: u16 = u16::MAX;
+
+impl Shapes {
+    fn push(&mut self, shape: &Expr) {
+        self.starts.push(self.nodes.len() as u32);
+        self.nodes.extend(shape.nodes().map(|node| node.op().map_or(HOLE, |op| op.id as u16)));
+    }
+
+    pub fn len(&self) -> usize {
+        self.starts.len()
+    }
+
+    /// Its leaves are numbered from left to right.
+    pub fn at(&self, index: usize) -> Expr {
+        fn unpack(op: u16, nodes: &mut std::slice::Iter<u16>, leaves: &mut usize) -> Expr {
+            let op = &ops::all()[usize::from(op)];
+            let argument = |&ty: &Ty| match nodes.next() {
+                Some(&inner) if inner != HOLE => unpack(inner, nodes, leaves),
+                _ => Expr::Leaf(std::mem::replace(leaves, *leaves + 1), ty),
+            };
+            Expr::Apply(op, op.params.iter().map(argument).collect())
+        }
+        let start = self.starts[index] as usize;
+        unpack(self.nodes[start], &mut self.nodes[start + 1..].iter(), &mut 0)
+    }
+}
+
+impl FromIterator<Expr> for Shapes {
+    fn from_iter<I: IntoIterator<Item = Expr>>(shapes: I) -> Shapes {
+        let mut list = Shapes::default();
+        shapes.into_iter().for_each(|shape| list.push(&shape));
+        list
+    }
 }
 
 fn hole(ty: Ty) -> Expr {
@@ -28,11 +71,6 @@ fn nest(op: &'static Op, position: usize, inner: &Expr) -> Expr {
     )
 }
 
-fn numbered(shape: &Expr) -> Expr {
-    let mut positions = 0..;
-    shape.rewritten(&mut |node| Some(Expr::Leaf(node.leaf().and_then(|_| positions.next())?, node.ty())))
-}
-
 /// How central an operation is to an optimiser's rules: 0 for operators and what maps to one instruction.
 fn remoteness(op: &Op) -> u8 {
     match op.family {
@@ -49,7 +87,7 @@ fn touches_floats(shape: &Expr) -> bool {
 
 pub fn classes(ops: &[&'static Op]) -> Vec<Class> {
     let exact: Vec<_> = ops.iter().copied().filter(|op| op.is_exact() && !op.params.is_empty()).collect();
-    let mut pairs: [Vec<Expr>; 6] = Default::default();
+    let mut pairs: [Shapes; 6] = Default::default();
     for &outer in &exact {
         for (position, &ty) in outer.params.iter().enumerate() {
             for &inner in exact.iter().filter(|inner| inner.result == ty) {
@@ -59,7 +97,7 @@ pub fn classes(ops: &[&'static Op]) -> Vec<Class> {
                     0 if touches_floats(&shape) => 0,
                     level => usize::from(level) + 1,
                 };
-                pairs[class].push(shape);
+                pairs[class].push(&shape);
             }
         }
     }
@@ -73,19 +111,14 @@ pub fn classes(ops: &[&'static Op]) -> Vec<Class> {
         ("chains of like operations", 3, chains),
         ("float pairs", 8, floats),
         ("integer pairs", 5, integers),
-        ("compare and select", 4, selections(&exact)),
-        ("min/max triples", 3, extremes(&exact)),
-        ("conversions around an operation", 2, sandwiches(&exact)),
+        ("compare and select", 4, selections(&exact).into_iter().collect()),
+        ("min/max triples", 3, extremes(&exact).into_iter().collect()),
+        ("conversions around an operation", 2, sandwiches(&exact).into_iter().collect()),
         ("pairs with an integer intrinsic", 4, scalar),
         ("pairs with a float intrinsic or routine", 3, intrinsics),
         ("pairs with a SIMD or DPX intrinsic", 3, packed),
     ];
-    let class = |(name, weight, shapes): (_, _, Vec<Expr>)| Class {
-        name,
-        weight,
-        shapes: shapes.iter().map(numbered).collect(),
-        takes_every_edge: false,
-    };
+    let class = |(name, weight, shapes)| Class { name, weight, shapes, takes_every_edge: false };
     let unary = ops.iter().filter(|op| op.params.len() == 1).map(|&op| Expr::call(op)).collect();
     let folds = Class { takes_every_edge: true, ..class(("unary operations on every edge", 80, unary)) };
     std::iter::once(folds).chain(classes.map(class)).collect()

@@ -1,4 +1,5 @@
 use super::patterns::Patterns;
+use super::shapes::Shapes;
 use super::trees::{Style, random_bytes, solved};
 use super::*;
 use crate::lang::case_file::read_case;
@@ -175,4 +176,12 @@ fn patterns_of_all_rows_are_well_formed() {
 fn variants_cover_every_mix_and_stay_few_for_many_leaves() {
     assert_eq!(variants::of(&read_case("fma(x, 2.0, 3.0); double x = 1").unwrap()).len(), 15);
     assert_eq!(variants::of(&read_case(&["1.0"; 20].join(" + ")).unwrap()).len(), 83);
+}
+
+#[test]
+fn a_packed_shape_comes_back_with_its_leaves_numbered_in_order() {
+    let lines = ["a < b ? -c : fmaxf(d, e); float a, b, c, d, e", "llrint((double)a); float a"];
+    let exprs = lines.map(|line| read_case(line).unwrap().expr);
+    let shapes: Shapes = exprs.iter().cloned().collect();
+    assert_eq!((0..shapes.len()).map(|index| shapes.at(index)).collect::<Vec<_>>(), exprs);
 }
