@@ -1,5 +1,6 @@
 //! Values in a stream of bytes, each behind its length: for pipes as they are, and compressed for files.
 
+use bytemuck::Pod;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use std::io::{Error, ErrorKind, Read, Result, Write};
@@ -41,6 +42,18 @@ pub fn send(stream: &mut impl Write, value: &impl Serialize) -> Result<()> {
 
 pub fn receive<T: DeserializeOwned>(stream: &mut impl Read) -> Result<Option<T>> {
     read(stream)?.map(|bytes| decode(&bytes)).transpose()
+}
+
+/// Not encoded, and so only for another process of this program.
+pub fn send_array<T: Pod>(stream: &mut impl Write, array: &[T]) -> Result<()> {
+    write(stream, bytemuck::cast_slice(array))
+}
+
+pub fn receive_array<T: Pod>(stream: &mut impl Read) -> Result<Vec<T>> {
+    let mut length = [0; 8];
+    stream.read_exact(&mut length)?;
+    let mut array = vec![T::zeroed(); u64::from_le_bytes(length) as usize / size_of::<T>()];
+    stream.read_exact(bytemuck::cast_slice_mut(&mut array)).map(|()| array)
 }
 
 /// A whole frame, compressed and with a checksum.

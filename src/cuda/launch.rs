@@ -41,7 +41,7 @@ fn plan(cubin: Vec<u8>, kernels: &[Kernel]) -> Work {
 }
 
 impl Gpu {
-    pub fn run_cubin(&self, work: &Work) -> Result<Vec<u64>> {
+    pub fn run_cubin(&self, work: Work) -> Result<Vec<u64>> {
         // The driver is not told the length, so it must not be given a damaged file. PTX ends with a zero.
         if !(work.code.starts_with(b"//") && work.code.ends_with(&[0])) {
             object::File::parse(work.code.as_slice())
@@ -51,7 +51,7 @@ impl Gpu {
     }
 
     pub fn outcomes(&self, cubin: Vec<u8>, kernels: &[Kernel]) -> Result<Vec<Outcome>> {
-        let output = self.run_cubin(&plan(cubin, kernels))?;
+        let output = self.run_cubin(plan(cubin, kernels))?;
         let (mut outcomes, mut slots) = (Vec::new(), output.as_slice());
         for kernel in kernels {
             let width = source::outputs(kernel).len();

@@ -116,7 +116,12 @@ fn capture(command: &mut Command, limit: Duration) -> std::io::Result<Finished> 
     let (status, mut bytes) = (child.wait()?, Vec::new());
     file.rewind()?;
     file.read_to_end(&mut bytes)?;
-    Ok(Finished { status, output: String::from_utf8_lossy(&bytes).into_owned(), stopped_after })
+    Ok(Finished { status, output: into_text(bytes), stopped_after })
+}
+
+/// A listing takes tens of megabytes, which are copied only if they must be mended.
+pub(super) fn into_text(bytes: Vec<u8>) -> String {
+    String::from_utf8(bytes).unwrap_or_else(|invalid| String::from_utf8_lossy(invalid.as_bytes()).into_owned())
 }
 
 /// Gives what the child and its own children used, which no wrapper of this system call tells.

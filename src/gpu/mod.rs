@@ -27,10 +27,13 @@ pub struct Launch {
     pub arguments: Vec<u64>,
 }
 
+/// The code and the input take megabytes, so they follow the rest to a worker as they are, and are never copied.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Work {
+    #[serde(skip)]
     pub code: Vec<u8>,
     pub functions: Vec<String>,
+    #[serde(skip)]
     pub input: Vec<u64>,
     pub output_words: usize,
     /// Every byte of the output starts as this.

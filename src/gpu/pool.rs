@@ -56,7 +56,7 @@ impl Gpu {
     }
 
     /// Gives the output. [`Error::Fault`] means that this work failed, and that the GPU takes other work again.
-    pub fn run(&self, work: &Work) -> Result<Vec<u64>> {
+    pub fn run(&self, work: Work) -> Result<Vec<u64>> {
         let mut idle = self.freed.wait_while(self.idle(), |idle| idle.is_empty()).expect("no holder panics");
         let (ordinal, mut worker) = idle.pop().expect("it is not empty");
         drop(idle);
@@ -66,7 +66,7 @@ impl Gpu {
         outcome
     }
 
-    fn run_on(&self, ordinal: usize, place: &mut Option<Worker>, work: &Work) -> Result<Vec<u64>> {
+    fn run_on(&self, ordinal: usize, place: &mut Option<Worker>, work: Work) -> Result<Vec<u64>> {
         let start = || {
             let lost =
                 |cause| Error::Toolchain(format!("{} failed: {cause}; --no-gpu works without it", self.card.name));

@@ -1,6 +1,6 @@
 //! The workers here are shell scripts, which fail in the ways that a real one can.
 
-use super::worker::Reply;
+use super::worker::{Reply, receive_work, send_output, send_work};
 use super::{Card, Gpu, Work};
 use crate::error::Error;
 use crate::frames;
@@ -15,8 +15,8 @@ fn gpu_with(cards: &[&str], scripts: &'static [&'static str]) -> (TempDir, Gpu) 
     let file = |name| std::fs::File::create(folder.path().join(name)).unwrap();
     let card = |name: &&str| Card { name: name.to_string(), capability: 90, driver: "0".into() };
     frames::send(&mut file("hello"), &Reply::Ok(cards.iter().map(card).collect::<Vec<_>>())).unwrap();
-    frames::send(&mut file("answer"), &Reply::Ok(vec![7u64])).unwrap();
-    frames::send(&mut file("error"), &Reply::<()>::Err("an illegal address".into())).unwrap();
+    send_output(&mut file("answer"), Ok(vec![7])).unwrap();
+    send_output(&mut file("error"), Err("an illegal address".into())).unwrap();
     let (path, scripts) = (folder.path().to_owned(), Mutex::new(scripts.iter().cycle()));
     let starter = move |ordinal| {
         let script = format!("echo {ordinal} $$ >>started; {}", scripts.lock().unwrap().next().unwrap());
@@ -39,22 +39,36 @@ fn a_worker_that_hangs_errs_or_dies_is_replaced_and_leaves_no_process() {
         "cat hello; exec sleep 100",
         "cat hello error; exec sleep 100",
         "cat hello; head -c 1 >/dev/null",
+        "cat hello; head -c 1 >/dev/null; head -c -1 answer",
         "cat hello answer; exec sleep 100",
     ];
     let (folder, gpu) = gpu_with(&["A"], scripts);
-    for cause in ["no answer", "an illegal address", "worker died"] {
-        let outcome = gpu.run(&Work::default());
+    for cause in ["no answer", "an illegal address", "worker died", "worker died"] {
+        let outcome = gpu.run(Work::default());
         assert!(matches!(&outcome, Err(Error::Fault(said)) if said.contains(cause)), "{outcome:?}");
     }
-    assert_eq!(gpu.run(&Work::default()).unwrap(), [7]);
+    assert_eq!(gpu.run(Work::default()).unwrap(), [7]);
     drop(gpu);
     assert!(started(&folder, 1).iter().all(|process| !std::path::Path::new("/proc").join(process).exists()));
 }
 
 #[test]
+fn a_worker_gets_each_piece_of_work_whole() {
+    let work = |code: &[u8]| Work { code: code.into(), input: vec![u64::MAX, 1], output_words: 3, ..Work::default() };
+    let (codes, mut sent): ([&[u8]; 2], _) = ([b"odd", b""], Vec::new());
+    codes.iter().for_each(|code| send_work(&mut sent, work(code)).unwrap());
+    let stream = &mut sent.as_slice();
+    for code in codes {
+        let got = receive_work(stream).unwrap().unwrap();
+        assert_eq!((got.code, got.input, got.output_words), (code.to_vec(), vec![u64::MAX, 1], 3));
+    }
+    assert!(receive_work(stream).unwrap().is_none());
+}
+
+#[test]
 fn a_gpu_that_takes_no_new_worker_ends_the_run() {
     let (_folder, gpu) = gpu_with(&["A"], &["cat hello error; exec sleep 100", "cat error"]);
-    assert!(matches!(gpu.run(&Work::default()), Err(Error::Toolchain(_))));
+    assert!(matches!(gpu.run(Work::default()), Err(Error::Toolchain(_))));
 }
 
 #[test]
@@ -64,7 +78,7 @@ fn work_spreads_over_the_gpus_of_the_first_ones_model() {
     let (folder, gpu) = gpu_with(&["A", "B", "A"], script);
     std::thread::scope(|scope| {
         for _ in 0..2 {
-            scope.spawn(|| assert_eq!(gpu.run(&Work::default()).unwrap(), [7]));
+            scope.spawn(|| assert_eq!(gpu.run(Work::default()).unwrap(), [7]));
         }
     });
     assert_eq!((gpu.count, started(&folder, 0)), (2, vec!["0".into(), "2".into()]));

@@ -5,6 +5,7 @@ use super::{Card, Work};
 use crate::frames;
 use crate::interrupt::leftovers;
 use serde::de::DeserializeOwned;
+use std::io::{self, Read, Write};
 use std::os::fd::AsRawFd;
 use std::os::unix::process::{CommandExt, parent_id};
 use std::process::{Child, ChildStdin, ChildStdout, Command, Stdio};
@@ -16,6 +17,7 @@ const ROLE: &str = "CUFOLD_GPU_WORKER";
 const START_LIMIT: Duration = Duration::from_secs(120);
 /// Each time that a pipe fills, both ends must wait for a core, and all are busy compiling.
 const PIPE_BYTES: libc::c_int = 1 << 20;
+const DIED: &str = "its worker died";
 
 pub(super) type Reply<T> = Result<T, String>;
 
@@ -34,16 +36,32 @@ pub fn serve_if_asked() {
     std::process::exit(serve(ordinal).map_or(1, |()| 0));
 }
 
-fn serve(ordinal: usize) -> std::io::Result<()> {
-    let (mut input, mut output) = (std::io::stdin().lock(), std::io::stdout().lock());
+fn serve(ordinal: usize) -> io::Result<()> {
+    let (mut input, mut output) = (io::stdin().lock(), io::stdout().lock());
     let named = |cause: cudarc::driver::DriverError| format!("the CUDA driver gives {:?}", cause.0);
     let opened = driver::cards().and_then(|cards| Ok((cards, Device::open(ordinal)?))).map_err(named);
     frames::send(&mut output, &opened.as_ref().map(|(cards, _)| cards))?;
     let Ok((_, device)) = opened else { return Ok(()) };
-    while let Some(work) = frames::receive(&mut input)? {
-        frames::send(&mut output, &device.run(work).map_err(named))?;
+    while let Some(work) = receive_work(&mut input)? {
+        send_output(&mut output, device.run(work).map_err(named))?;
     }
     Ok(())
+}
+
+pub(super) fn send_work(stream: &mut impl Write, work: Work) -> io::Result<()> {
+    frames::send(stream, &work)?;
+    frames::send_array(stream, &work.code)?;
+    frames::send_array(stream, &work.input)
+}
+
+pub(super) fn receive_work(stream: &mut impl Read) -> io::Result<Option<Work>> {
+    let Some(rest) = frames::receive(stream)? else { return Ok(None) };
+    Ok(Some(Work { code: frames::receive_array(stream)?, input: frames::receive_array(stream)?, ..rest }))
+}
+
+pub(super) fn send_output(stream: &mut impl Write, output: Reply<Vec<u64>>) -> io::Result<()> {
+    frames::send(stream, &output.as_ref().map(drop))?;
+    output.map_or(Ok(()), |words| frames::send_array(stream, &words))
 }
 
 pub(super) fn command(ordinal: usize) -> Command {
@@ -77,9 +95,10 @@ impl Worker {
         worker.reply(START_LIMIT).map(|cards| (worker, cards))
     }
 
-    pub fn run(&mut self, work: &Work, limit: Duration) -> Reply<Vec<u64>> {
-        frames::send(&mut self.input, work).map_err(|cause| format!("its worker is gone: {cause}"))?;
-        self.reply(limit)
+    pub fn run(&mut self, work: Work, limit: Duration) -> Reply<Vec<u64>> {
+        send_work(&mut self.input, work).map_err(|cause| format!("its worker is gone: {cause}"))?;
+        self.reply::<()>(limit)?;
+        frames::receive_array(&mut self.output).map_err(|_| DIED.into())
     }
 
     fn reply<T: DeserializeOwned>(&mut self, limit: Duration) -> Reply<T> {
@@ -88,8 +107,8 @@ impl Worker {
             // SAFETY: one valid entry, which outlives the call.
             match unsafe { libc::poll(&mut watched, 1, limit.as_millis() as i32) } {
                 0 => return Err(format!("it gave no answer in {limit:?}")),
-                -1 if std::io::Error::last_os_error().kind() == std::io::ErrorKind::Interrupted => {}
-                _ => return frames::receive(&mut self.output).ok().flatten().unwrap_or(Err("its worker died".into())),
+                -1 if io::Error::last_os_error().kind() == io::ErrorKind::Interrupted => {}
+                _ => return frames::receive(&mut self.output).ok().flatten().unwrap_or(Err(DIED.into())),
             }
         }
     }

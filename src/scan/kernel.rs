@@ -105,7 +105,7 @@ pub fn run(gpu: &Gpu, cubin: &[u8], cells: &[Vec<Cell>]) -> Result<Vec<Vec<Readi
         work.input.extend(cells.iter().flat_map(Cell::words));
         work.output_words += cells.len() * (SCORES + 1);
     }
-    let output = if work.launches.is_empty() { Vec::new() } else { gpu.run_cubin(&work)? };
+    let output = if work.launches.is_empty() { Vec::new() } else { gpu.run_cubin(work)? };
     let best = |word: u64| (word != 0).then(|| (f32::from_bits((word >> 32) as u32), word as u32));
     let reading = |words: &[u64]| Reading { value: words[0], best: std::array::from_fn(|n| best(words[n + 1])) };
     let mut readings = output.chunks(SCORES + 1).map(reading);
