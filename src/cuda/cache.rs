@@ -8,7 +8,7 @@ use std::collections::VecDeque;
 use std::sync::{Arc, Mutex, MutexGuard, Weak};
 use xxhash_rust::xxh3::{xxh3_128, xxh3_128_with_seed};
 
-const MOST_BYTES: u64 = 256 << 20;
+const MOST_BYTES: usize = 256 << 20;
 /// Each holds two open files.
 const MOST_FILES: usize = 128;
 
@@ -35,7 +35,7 @@ impl Key {
 
 struct Cache {
     /// The newest last. A file that nvcc refused is remembered too.
-    kept: VecDeque<(Key, Result<Arc<Compiled>>, u64)>,
+    kept: VecDeque<(Key, Result<Arc<Compiled>>, usize)>,
     /// What has been dropped from `kept` is still found while a batch holds on to it.
     in_use: Vec<(Key, Weak<Compiled>)>,
 }
@@ -59,7 +59,7 @@ impl Cache {
         self.in_use.extend(outcome.iter().map(|compiled| (key, Arc::downgrade(compiled))));
         let bytes = outcome.as_ref().map_or(0, |compiled| compiled.bytes());
         self.kept.push_back((key, outcome, bytes));
-        while self.kept.len() > MOST_FILES || self.kept.iter().map(|(.., bytes)| bytes).sum::<u64>() > MOST_BYTES {
+        while self.kept.len() > MOST_FILES || self.kept.iter().map(|(.., bytes)| bytes).sum::<usize>() > MOST_BYTES {
             self.kept.pop_front();
         }
         self.in_use.retain(|(_, compiled)| compiled.strong_count() > 0);

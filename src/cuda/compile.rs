@@ -2,6 +2,7 @@
 
 use super::cache::{self, Key};
 use super::meter::{self, Phase};
+use super::process::into_text;
 use super::{Build, Kernel, Target, run, source};
 use crate::error::{Error, Result};
 use std::fs::File;
@@ -52,6 +53,10 @@ fn read(file: &File) -> Result<Vec<u8>> {
     std::fs::read(path_of(file)).map_err(|cause| Error::Toolchain(format!("cannot read nvcc's output: {cause}")))
 }
 
+fn length(file: &File) -> usize {
+    file.metadata().map_or(0, |about| about.len() as usize)
+}
+
 impl Compiled {
     pub fn cubin(&self) -> Result<Vec<u8>> {
         read(&self.cubin)
@@ -63,7 +68,7 @@ impl Compiled {
     }
 
     pub fn ptx(&self) -> Result<String> {
-        Ok(String::from_utf8_lossy(&read(&self.ptx)?).into_owned())
+        read(&self.ptx).map(into_text)
     }
 
     pub fn machine_code(&self, nvdisasm: &Path) -> Result<String> {
@@ -74,8 +79,12 @@ impl Compiled {
         Ok(said.output)
     }
 
-    pub(super) fn bytes(&self) -> u64 {
-        [&self.cubin, &self.ptx].iter().filter_map(|file| file.metadata().ok()).map(|about| about.len()).sum()
+    pub fn cubin_bytes(&self) -> usize {
+        length(&self.cubin)
+    }
+
+    pub(super) fn bytes(&self) -> usize {
+        length(&self.cubin) + length(&self.ptx)
     }
 }
 

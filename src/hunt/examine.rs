@@ -15,6 +15,9 @@ use crate::ops::Family;
 use crate::oracle::{Liberty, PackedSets, Subject};
 use std::sync::Arc;
 
+/// About what an input takes, with what is allowed for it and what the builds gave.
+const ROW_BYTES: usize = 40;
+
 #[derive(Default)]
 pub struct Examined {
     pub counts: Counts,
@@ -48,7 +51,7 @@ pub struct Staged<'a> {
     rows: usize,
     /// The cases that have no input on which they can be judged.
     dropped: Counts,
-    _compiled: Vec<Arc<Compiled>>,
+    compiled: Vec<Arc<Compiled>>,
 }
 
 /// How many such cases share a kernel, and whether it needs a launch for each row.
@@ -92,8 +95,8 @@ impl<'a> Staged<'a> {
         let rows = kept.iter().map(|(.., rows)| rows).sum();
         let (trials, indices): (Vec<_>, _) = kept.into_iter().map(|(trial, index, _)| (trial, index)).unzip();
         let builds = backend.target().builds().iter();
-        let _compiled = builds.filter_map(|&build| prepare(backend, &kernels(&trials), build)).collect();
-        Staged { backend, inputs, trials, indices, rows, dropped, _compiled }
+        let compiled = builds.filter_map(|&build| prepare(backend, &kernels(&trials), build)).collect();
+        Staged { backend, inputs, trials, indices, rows, dropped, compiled }
     }
 
     pub fn forget_dropped(&mut self) {
@@ -102,7 +105,8 @@ impl<'a> Staged<'a> {
 
     /// `watch` is shown every input with what the builds gave for it.
     pub fn judge(mut self, watch: &mut dyn FnMut(Subject, &[Seen])) -> Result<Examined> {
-        let _room = Room::for_rows(self.rows);
+        let code = self.compiled.iter().map(|it| it.cubin_bytes()).max().unwrap_or(0);
+        let _room = Room::for_bytes(self.rows * ROW_BYTES + code);
         let (target, mut trials) = (self.backend.target(), std::mem::take(&mut self.trials));
         let mut judge = Judge::new(target.oracle_flags(), self.dropped, watch);
         let fill = |(trial, &index): (&mut Trial, &usize)| {

@@ -2,31 +2,34 @@
 
 use std::sync::{Condvar, Mutex};
 
-/// An input and its results take about 60 bytes, half of them only on their way to and from the GPU.
-const MOST_ROWS_HELD: usize = 1_000_000;
+/// What the batches that are being judged may hold together: on 16 cores, two of a campaign's. With less they would
+/// queue, and with more the peak would be left to rare coincidences, of which a longer run has more.
+const BYTES_PER_CORE: usize = 5 << 19;
+const COUNTED_CORES: (usize, usize) = (16, 128);
 /// A campaign keeps about one core in twenty busy itself; the rest are nvcc's.
 #[cfg(target_env = "gnu")]
 const CORES_PER_HEAP: usize = 16;
 
-static ROWS_HELD: (Mutex<usize>, Condvar) = (Mutex::new(0), Condvar::new());
+static BYTES_HELD: (Mutex<usize>, Condvar) = (Mutex::new(0), Condvar::new());
 
-/// A share of the memory for inputs. A batch that is larger than all of it runs alone.
+/// A share of the memory for inputs, code and results. What is larger than all of it runs alone.
 pub struct Room(usize);
 
 impl Room {
-    pub fn for_rows(rows: usize) -> Room {
-        let (held, freed) = &ROWS_HELD;
-        let is_full = |held: &mut usize| *held > 0 && *held + rows > MOST_ROWS_HELD;
-        *freed.wait_while(held.lock().expect("no holder panics"), is_full).expect("no holder panics") += rows;
-        Room(rows)
+    pub fn for_bytes(bytes: usize) -> Room {
+        let (held, freed) = &BYTES_HELD;
+        let most = BYTES_PER_CORE * rayon::current_num_threads().clamp(COUNTED_CORES.0, COUNTED_CORES.1);
+        let is_full = |held: &mut usize| *held > 0 && *held + bytes > most;
+        *freed.wait_while(held.lock().expect("no holder panics"), is_full).expect("no holder panics") += bytes;
+        Room(bytes)
     }
 }
 
 impl Drop for Room {
     fn drop(&mut self) {
         release_free_memory();
-        *ROWS_HELD.0.lock().expect("no holder panics") -= self.0;
-        ROWS_HELD.1.notify_all();
+        *BYTES_HELD.0.lock().expect("no holder panics") -= self.0;
+        BYTES_HELD.1.notify_all();
     }
 }
 

@@ -2,15 +2,19 @@
 
 use super::Examined;
 use super::judge::Followed;
+use super::memory::Room;
 use crate::cuda::meter::{self, Phase};
-use crate::cuda::{Backend, Build};
+use crate::cuda::{Backend, Build, Compiled};
 use crate::error::{Error, Result};
 use crate::lang::Case;
 use crate::oracle::{Judgement, Subject};
 use crate::scan::variants::{self, Scanned};
+use std::sync::Arc;
 
 /// About a second of the GPU's time.
 const CASES_AT_ONCE: usize = 128;
+/// About what the cells of a case take, with what comes back from them.
+const CASE_BYTES: usize = 24 << 10;
 
 /// Nothing, for a backend that cannot run further code.
 pub fn scan(backend: &dyn Backend, cases: &[Case], seed: u64) -> Result<Examined> {
@@ -18,8 +22,12 @@ pub fn scan(backend: &dyn Backend, cases: &[Case], seed: u64) -> Result<Examined
     fastrand::Rng::with_seed(seed).shuffle(&mut chosen);
     chosen.truncate(CASES_AT_ONCE);
     let Some(gpu) = backend.gpu().filter(|_| !chosen.is_empty()) else { return Ok(Examined::default()) };
-    let compiled = variants::compile(backend.target(), &chosen);
-    match compiled.and_then(|compiled| variants::scan(gpu, compiled.cubin()?, &chosen)) {
+    let run = |compiled: Arc<Compiled>| {
+        // Each step sends a copy of the code.
+        let _room = Room::for_bytes(chosen.len() * CASE_BYTES + 2 * compiled.cubin_bytes());
+        variants::scan(gpu, compiled.cubin()?, &chosen)
+    };
+    match variants::compile(backend.target(), &chosen).and_then(run) {
         Ok(scanned) => Ok(meter::time(Phase::Judging, || judge(backend, &chosen, &scanned))),
         // The batch itself has met the same case, and has said which it is.
         Err(Error::Rejected(_) | Error::Fault(_)) => Ok(Examined::default()),
