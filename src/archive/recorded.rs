@@ -3,7 +3,7 @@
 use super::Recording;
 use super::recording::{Context, Entry, Origin, contexts};
 use super::stored::StoredTrial;
-use crate::cuda::{Backend, Build, Compiled, Kernel, Machine, Outcome, Results, Source, Target};
+use crate::cuda::{Backend, Build, Kernel, Machine, Outcome, Results, Source, Target};
 use crate::error::Result;
 use crate::lang::{Ty, Value, Values};
 use crate::oracle::Doubt;
@@ -88,8 +88,8 @@ impl Backend for Recorded {
         true
     }
 
-    fn prepare(&self, _: &[Kernel], _: Build) -> Option<Arc<Compiled>> {
-        None
+    fn compiles_as_given(&self) -> bool {
+        false
     }
 
     fn machine(&self) -> Machine {

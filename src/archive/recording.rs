@@ -3,7 +3,7 @@
 use super::container::{Format, Reader, Writer};
 use super::stored::StoredTrial;
 use super::{Setting, StoredFile};
-use crate::cuda::{Backend, Build, Compiled, Kernel, Machine, Outcome, Target};
+use crate::cuda::{Backend, Build, Kernel, Machine, Outcome, Target};
 use crate::error::Result;
 use crate::gpu::{Card, Gpu};
 use crate::lang::{Trial, case_file};
@@ -197,8 +197,8 @@ impl Backend for Recorder {
         self.inner.runs_code()
     }
 
-    fn prepare(&self, kernels: &[Kernel], build: Build) -> Option<Arc<Compiled>> {
-        self.inner.prepare(kernels, build)
+    fn compiles_as_given(&self) -> bool {
+        self.inner.compiles_as_given()
     }
 
     fn gpu(&self) -> Option<&Gpu> {

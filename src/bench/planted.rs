@@ -108,7 +108,7 @@ impl Backend for Planted<'_> {
         self.real.runs_code()
     }
 
-    fn prepare(&self, _: &[Kernel], _: Build) -> Option<std::sync::Arc<crate::cuda::Compiled>> {
-        None
+    fn compiles_as_given(&self) -> bool {
+        false
     }
 }

@@ -35,7 +35,6 @@ use crate::gpu::{Card, Gpu};
 use crate::lang::{Trial, Value, Values};
 use crate::oracle::Doubt;
 use serde::{Deserialize, Serialize};
-use std::sync::Arc;
 
 /// The trials that share one `__global__` function.
 pub type Kernel<'a> = &'a [Trial];
@@ -107,9 +106,9 @@ pub trait Backend: Send + Sync {
     /// Whether values that are computed at run time can be had.
     fn runs_code(&self) -> bool;
 
-    /// Compiles what `observe` will need, whatever the rows. It stays in the cache while the caller holds it.
-    fn prepare(&self, kernels: &[Kernel], build: Build) -> Option<Arc<Compiled>> {
-        self.target().compile_kernels(kernels, build).ok()
+    /// Whether `observe` compiles the kernels as they are given, so that this can be done before there are rows.
+    fn compiles_as_given(&self) -> bool {
+        true
     }
 
     /// The GPU, if further code can be run on it now.

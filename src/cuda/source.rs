@@ -18,15 +18,20 @@ pub fn kernel_name(index: usize) -> String {
 /// Where the value of one input slot or parameter comes from.
 #[derive(Clone, Copy)]
 pub enum Input {
-    Leaf { trial: usize, leaf: usize, piece: usize },
+    Leaf { trial: usize, leaf: usize, piece: usize, ty: Ty },
     Padding(Ty),
 }
 
 impl Input {
+    fn ty(self) -> Ty {
+        let (Input::Leaf { ty, .. } | Input::Padding(ty)) = self;
+        ty
+    }
+
     /// A trial with fewer rows than its neighbours repeats its last.
     pub fn value(self, kernel: Kernel, row: usize) -> Value {
         match self {
-            Input::Leaf { trial, leaf, piece } => {
+            Input::Leaf { trial, leaf, piece, .. } => {
                 let whole = kernel[trial].rows.value(row.min(kernel[trial].rows.len() - 1), leaf);
                 if whole.ty.is_built_in() { whole } else { whole.pieces().nth(piece).unwrap_or(whole) }
             }
@@ -35,12 +40,12 @@ impl Input {
     }
 }
 
-/// Each piece of each leaf, with the leaf's binding and the piece's type.
-fn leaves(kernel: Kernel) -> impl Iterator<Item = (Input, Binding, Ty)> {
+/// Each piece of each leaf, with the leaf's binding.
+fn leaves(kernel: Kernel) -> impl Iterator<Item = (Input, Binding)> {
     let leaves =
         kernel.iter().zip(0..).flat_map(|(it, trial)| it.case.leaves.iter().zip(0..).map(move |leaf| (trial, leaf)));
     leaves.flat_map(|(trial, (it, leaf))| {
-        it.ty.pieces().into_iter().zip(0..).map(move |(ty, piece)| (Input::Leaf { trial, leaf, piece }, it.binding, ty))
+        it.ty.pieces().into_iter().zip(0..).map(move |(ty, piece)| (Input::Leaf { trial, leaf, piece, ty }, it.binding))
     })
 }
 
@@ -58,22 +63,21 @@ pub fn with_slots(kernel: Kernel<'_>) -> impl Iterator<Item = (&Trial, usize)> {
 
 /// The input slots of one row, in order.
 pub fn loads(kernel: Kernel) -> Vec<Input> {
-    leaves(kernel).filter(|(_, binding, _)| binding.is_loaded()).map(|(input, ..)| input).collect()
+    leaves(kernel).filter(|(_, binding)| binding.is_loaded()).map(|(input, _)| input).collect()
 }
 
 /// The parameters that follow the two arrays, in order. They lie where a user's would, but every gap is filled, and
 /// so is the word after narrow ones: code that wrongly reads there would otherwise see whatever the launcher left,
 /// and a reproducer might pass by luck.
 pub fn parameters(kernel: Kernel) -> Vec<Input> {
-    let mut passed: Vec<_> = leaves(kernel)
-        .filter(|(_, binding, _)| *binding == Binding::Parameter)
-        .map(|(input, _, ty)| (input, ty))
-        .collect();
-    if passed.iter().any(|(_, ty)| ty.bytes() < 4) {
-        passed.push((Input::Padding(Ty::U32), Ty::U32));
+    let mut passed: Vec<_> =
+        leaves(kernel).filter(|(_, binding)| *binding == Binding::Parameter).map(|(input, _)| input).collect();
+    if passed.iter().any(|input| input.ty().bytes() < 4) {
+        passed.push(Input::Padding(Ty::U32));
     }
     let (mut inputs, mut offset) = (Vec::new(), 0);
-    for (input, ty) in passed {
+    for input in passed {
+        let ty = input.ty();
         for filler in [Ty::U8, Ty::U16, Ty::U32] {
             if filler.bytes() < ty.bytes() && offset & filler.bytes() != 0 {
                 inputs.push(Input::Padding(filler));
@@ -89,7 +93,7 @@ pub fn parameters(kernel: Kernel) -> Vec<Input> {
 fn signature(kernel: Kernel) -> String {
     let mut numbers = 0..;
     let declared = |input: Input| match input {
-        Input::Leaf { .. } => format!(", {} p{}", input.value(kernel, 0).ty, numbers.next().unwrap_or(0)),
+        Input::Leaf { ty, .. } => format!(", {ty} p{}", numbers.next().unwrap_or(0)),
         Input::Padding(ty) => format!(", {ty} /* unused */"),
     };
     format!("const Slot* in, Slot* out{}", parameters(kernel).into_iter().map(declared).collect::<String>())

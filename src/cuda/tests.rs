@@ -1,10 +1,10 @@
 use super::*;
 use crate::error::Error;
-use crate::generate::edges;
+use crate::generate::{edges, inputs};
 use crate::lang::case_file::read_case;
-use crate::lang::{Binding, Case, Expr, Leaf, Ty};
+use crate::lang::{Binding, Case, Expr, Leaf, Rows, Ty};
 use crate::ops::{self, Syntax};
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
 /// The toolkit whose bugs the tests know.
 pub fn target(arch: &str) -> Target {
@@ -183,6 +183,15 @@ fn code_from_shared_ptx_is_the_code_from_source_and_nothing_is_compiled_twice() 
         };
         // With a comment it is another source to the cache, so the front end runs.
         assert_eq!(code(&program), code(&format!("{program}// {target} {build:?}\n")));
+    }
+}
+
+#[test]
+fn a_file_can_be_written_before_its_cases_have_inputs() {
+    for (ty, binding) in Ty::ALL.into_iter().flat_map(|ty| [Binding::Memory, Binding::Parameter].map(|it| (ty, it))) {
+        let case = Case { expr: Expr::Leaf(0, ty), leaves: vec![Leaf::open(ty, binding)] };
+        let (bare, filled) = (Trial { case: case.clone(), rows: Rows::default() }, inputs::fill(case));
+        assert_eq!(source::file(&[&[bare]], Build::Debug), source::file(&[&[filled]], Build::Debug));
     }
 }
 

@@ -5,18 +5,15 @@
 
 use super::judge::{Judge, Seen};
 use super::memory::Room;
-use super::observe::{observe, prepare};
+use super::observe::{observe, source_ahead};
 use super::{Counts, Divergence, Suspect};
 use crate::cuda::meter::{self, Phase};
-use crate::cuda::{Backend, Compiled, Kernel};
+use crate::cuda::{Backend, Build, Compiled, Kernel};
 use crate::error::Result;
-use crate::lang::{Binding, Case, Row, Rows, Trial, Ty};
+use crate::lang::{Binding, Case, Leaf, Row, Rows, Trial, Ty};
 use crate::ops::Family;
 use crate::oracle::{Liberty, PackedSets, Subject};
 use std::sync::Arc;
-
-/// About what an input takes, with what is allowed for it and what the builds gave.
-const ROW_BYTES: usize = 40;
 
 #[derive(Default)]
 pub struct Examined {
@@ -44,13 +41,15 @@ type Inputs<'a> = &'a dyn Fn(usize, &Case) -> Rows;
 /// A batch that is compiled, and not yet run.
 pub struct Staged<'a> {
     pub backend: &'a dyn Backend,
+    cases: &'a [Case],
     inputs: Inputs<'a>,
-    /// In the order of the kernels, each with one of its rows; and their indices in the batch.
-    trials: Vec<Trial>,
+    /// Of the cases that are compiled, in the order of the kernels.
     indices: Vec<usize>,
-    rows: usize,
+    /// What their inputs and results will take.
+    bytes: usize,
     /// The cases that have no input on which they can be judged.
     dropped: Counts,
+    /// It stays in the cache while it is held here.
     compiled: Vec<Arc<Compiled>>,
 }
 
@@ -76,14 +75,28 @@ fn kernels(trials: &[Trial]) -> Vec<Kernel<'_>> {
     kinds.flat_map(|kind| kind.chunks(kernel_kind(&kind[0].case).0)).collect()
 }
 
+/// About what an input takes: its values, their copy for the GPU, what is allowed for it, and what the builds gave.
+fn row_bytes(case: &Case, builds: usize) -> usize {
+    let copied = |leaf: &Leaf| if leaf.binding.is_loaded() { leaf.ty.bytes().max(size_of::<u64>()) } else { 0 };
+    case.leaves.iter().map(|leaf| leaf.ty.bytes() + copied(leaf)).sum::<usize>() + (1 + builds) * case.expr.ty().bytes()
+}
+
+/// Each with its build. The trials are made for this alone, so that a batch holds its cases only once while nvcc runs.
+fn sources(backend: &dyn Backend, cases: &[Case], indices: &[usize]) -> Vec<(String, Build)> {
+    let without_rows = |&index: &usize| Trial { case: cases[index].clone(), rows: Rows::default() };
+    let trials: Vec<Trial> = indices.iter().map(without_rows).collect();
+    let builds = backend.target().builds().iter();
+    builds.filter_map(|&build| Some((source_ahead(backend, &kernels(&trials), build)?, build))).collect()
+}
+
 impl<'a> Staged<'a> {
-    pub fn new(backend: &'a dyn Backend, cases: &[Case], inputs: Inputs<'a>) -> Staged<'a> {
+    pub fn new(backend: &'a dyn Backend, cases: &'a [Case], inputs: Inputs<'a>) -> Staged<'a> {
         let (flags, mut dropped) = (backend.target().oracle_flags(), Counts::default());
         let stage = |(index, case): (usize, &Case)| {
             let (rows, mut doubts) = (inputs(index, case), Vec::new());
             let doubt = |row: &Row| Subject::new(case, row, flags).allowed(Liberty::AsWritten).err();
-            if let Some(row) = rows.iter().find(|row| doubt(row).inspect(|&it| doubts.push(it)).is_none()) {
-                return Some((Trial { case: case.clone(), rows: Rows::from_iter([row]) }, index, rows.len()));
+            if rows.iter().any(|row| doubt(&row).inspect(|&it| doubts.push(it)).is_none()) {
+                return Some((index, rows.len()));
             }
             doubts.iter().for_each(|&doubt| dropped.results_undecided.add(doubt, 1));
             dropped.undecided.add(*doubts.last()?, 1);
@@ -91,12 +104,13 @@ impl<'a> Staged<'a> {
             None
         };
         let mut kept: Vec<_> = meter::time(Phase::Generating, || cases.iter().enumerate().filter_map(stage).collect());
-        kept.sort_by_cached_key(|(trial, _, rows)| (kernel_kind(&trial.case), *rows > 1000));
-        let rows = kept.iter().map(|(.., rows)| rows).sum();
-        let (trials, indices): (Vec<_>, _) = kept.into_iter().map(|(trial, index, _)| (trial, index)).unzip();
-        let builds = backend.target().builds().iter();
-        let compiled = builds.filter_map(|&build| prepare(backend, &kernels(&trials), build)).collect();
-        Staged { backend, inputs, trials, indices, rows, dropped, compiled }
+        kept.sort_by_cached_key(|&(index, rows)| (kernel_kind(&cases[index]), rows > 1000));
+        let builds = backend.target().builds().len();
+        let bytes = kept.iter().map(|&(index, rows)| rows * row_bytes(&cases[index], builds)).sum();
+        let indices: Vec<usize> = kept.into_iter().map(|(index, _)| index).collect();
+        let compile = |(source, build): (String, Build)| backend.target().compile(&source, build).ok();
+        let compiled = sources(backend, cases, &indices).into_iter().filter_map(compile).collect();
+        Staged { backend, cases, inputs, indices, bytes, dropped, compiled }
     }
 
     pub fn forget_dropped(&mut self) {
@@ -104,17 +118,18 @@ impl<'a> Staged<'a> {
     }
 
     /// `watch` is shown every input with what the builds gave for it.
-    pub fn judge(mut self, watch: &mut dyn FnMut(Subject, &[Seen])) -> Result<Examined> {
+    pub fn judge(self, watch: &mut dyn FnMut(Subject, &[Seen])) -> Result<Examined> {
         let code = self.compiled.iter().map(|it| it.cubin_bytes()).max().unwrap_or(0);
-        let _room = Room::for_bytes(self.rows * ROW_BYTES + code);
-        let (target, mut trials) = (self.backend.target(), std::mem::take(&mut self.trials));
+        let _room = Room::for_bytes(self.bytes + code);
+        let target = self.backend.target();
         let mut judge = Judge::new(target.oracle_flags(), self.dropped, watch);
-        let fill = |(trial, &index): (&mut Trial, &usize)| {
-            trial.rows = (self.inputs)(index, &trial.case);
-            judge.keep_judgeable_rows(trial)
+        let fill = |&index: &usize| {
+            let case = &self.cases[index];
+            let mut trial = Trial { case: case.clone(), rows: (self.inputs)(index, case) };
+            (judge.keep_judgeable_rows(&mut trial), trial)
         };
-        let allowed: Vec<PackedSets> =
-            meter::time(Phase::Judging, || trials.iter_mut().zip(&self.indices).map(fill).collect());
+        let (allowed, trials): (Vec<PackedSets>, Vec<Trial>) =
+            meter::time(Phase::Judging, || self.indices.iter().map(fill).unzip());
         let kernels = kernels(&trials);
         let in_build = |&build| Ok((build, observe(self.backend, &kernels, build)?));
         let outcomes = target.builds().iter().map(in_build).collect::<Result<Vec<_>>>()?;

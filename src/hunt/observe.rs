@@ -1,14 +1,14 @@
 //! Gets outcomes from a backend even when nvcc or the GPU fails on some of the cases.
 
 use super::crash;
-use crate::cuda::{Backend, Breakdown, Build, Compiled, Kernel, Outcome};
+use crate::cuda::{Backend, Breakdown, Build, Kernel, Outcome, source};
 use crate::error::{Error, Result};
 use crate::interrupt::is_interrupted;
 use crate::lang::{Binding, Case, Expr, Leaf, Trial, Value};
 use crate::ops::Op;
 use crate::oracle::Doubt;
 use rustc_hash::{FxHashMap, FxHashSet};
-use std::sync::{Arc, LazyLock, Mutex};
+use std::sync::{LazyLock, Mutex};
 
 /// For the operations that have been tried alone: whether nvcc compiles them.
 type Vetted = FxHashMap<&'static Op, bool>;
@@ -21,10 +21,10 @@ fn with_vetted<T>(backend: &dyn Backend, build: Build, work: impl FnOnce(&mut Ve
     work(VETTED.lock().expect("no holder panics").entry((backend.target().to_string(), build)).or_default())
 }
 
-/// Compiles what [`observe`] will need for the same cases.
-pub fn prepare(backend: &dyn Backend, kernels: &[Kernel], build: Build) -> Option<Arc<Compiled>> {
+/// The file that [`observe`] will compile for the same cases, whatever their rows.
+pub fn source_ahead(backend: &dyn Backend, kernels: &[Kernel], build: Build) -> Option<String> {
     let rest = without(kernels, &refusal(backend, build));
-    (!rest.is_empty()).then(|| backend.prepare(&rest, build)).flatten()
+    (backend.compiles_as_given() && !rest.is_empty()).then(|| source::file(&rest, build))
 }
 
 pub fn observe(backend: &dyn Backend, kernels: &[Kernel], build: Build) -> Result<Vec<Outcome>> {

@@ -1,14 +1,13 @@
 use super::campaign::{Campaign, Strategy};
 use super::pipeline::{Pipeline, Shard};
 use super::*;
-use crate::cuda::{Backend, Build, Compiled, Kernel, Outcome, Results, Source, Target};
+use crate::cuda::{Backend, Build, Kernel, Outcome, Results, Source, Target};
 use crate::error::{Error, Result};
 use crate::generate::inputs;
 use crate::lang::case_file::read_case;
 use crate::lang::{Case, Expr, Row, Trial, Value, Values};
 use crate::ops;
 use crate::oracle::{nominal, nominal_result};
-use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 /// One operation as the toy compiler meets it.
@@ -93,8 +92,8 @@ impl Backend for Toy {
         true
     }
 
-    fn prepare(&self, _: &[Kernel], _: Build) -> Option<Arc<Compiled>> {
-        None
+    fn compiles_as_given(&self) -> bool {
+        false
     }
 }
 
