@@ -2,6 +2,7 @@
 
 pub mod ceiling;
 pub mod faults;
+pub mod gauge;
 mod planted;
 pub mod scan;
 pub mod unbatched;

@@ -5,7 +5,7 @@ use super::reporter::Reporter;
 use super::setup::{Setup, available};
 use super::{Actionable, joined, say};
 use crate::bench::faults::{self, Fate};
-use crate::bench::{ceiling, scan, unbatched};
+use crate::bench::{ceiling, gauge, scan, unbatched};
 use crate::cuda::Backend;
 use crate::cuda::meter::{self, Phase};
 use crate::error::{Error, Result};
@@ -77,11 +77,13 @@ fn speed(
 ) -> Result<Actionable> {
     ceiling::start_keeping()?;
     let (started, before) = (Instant::now(), meter::processor_seconds());
-    let reporter = hunt()?;
+    let (reporter, speed_in_hunt) = gauge::beside(hunt);
+    let reporter = reporter?;
     let [own, batches, triage] = [0, 1, 2].map(|whose| meter::processor_seconds()[whose] - before[whose]);
     let (seconds, memory) = (started.elapsed().as_secs_f64(), meter::peak_memory());
     let phases = Phase::NAMED.map(|(phase, name)| (name, (meter::take_seconds(phase) * 10.0).round() / 10.0));
-    let alone = ceiling::seconds(args.sample.get(), !backend.runs_code())?;
+    let (alone, speed_alone) = gauge::beside(|| ceiling::seconds(args.sample.get(), !backend.runs_code()));
+    let (alone, drift) = (alone?, speed_alone / speed_in_hunt);
     let single = backend.gpu().map(|_| unbatched::cases_per_second(backend.target(), &cases())).transpose()?;
 
     let (name, compiled) = (format!("{part:?}").to_lowercase(), reporter.counts.compiled as f64);
@@ -101,6 +103,7 @@ fn speed(
             "batched_per_second": batched,
             "ratio": single.map(|single| batched / single),
             "share_of_ceiling": batched / most,
+            "drift": drift,
             "share_of_cores": share_of_cores,
             "thread_seconds": serde_json::Map::from_iter(phases.map(|(name, seconds)| (name.into(), seconds.into()))),
             "processor_seconds": serde_json::Map::from_iter(spent.map(|(name, seconds)| (name.into(), seconds.round().into()))),
@@ -117,6 +120,11 @@ fn speed(
         say(format_args!(
             "  (c) cufold              {batched:.0} cases/s, in {seconds:.1} s: {:.0}% of (b){ratio}",
             100.0 * batched / most
+        ));
+        say(format_args!(
+            "  in (b) the machine had about {:.0}% of its speed in (c); at equal speed, (c) would be about {:.0}% of (b)",
+            100.0 * drift,
+            100.0 * drift * batched / most
         ));
         say(format_args!(
             "  seconds, over all threads: {}",

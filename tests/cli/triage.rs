@@ -179,6 +179,6 @@ fn the_benchmark_holds_a_sweep_against_nvcc_alone() {
         .take();
     let number = |field: &Json| field.as_f64().unwrap();
     assert!(number(&bench["cases"]) > 400.0 && number(&bench["ceiling_per_second"]) > 0.0, "{bench}");
-    assert!(number(&bench["share_of_cores"]) > 0.0, "{bench}");
+    assert!(number(&bench["share_of_cores"]) > 0.0 && number(&bench["drift"]) > 0.0, "{bench}");
     assert!(number(&bench["thread_seconds"]["nvcc"]) > 0.0 && bench["unbatched_per_second"].is_null(), "{bench}");
 }
