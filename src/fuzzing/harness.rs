@@ -217,13 +217,14 @@ impl Harness {
 fn examine_for_features(backend: &dyn Backend, cases: &[Case]) -> Result<(Examined, FxHashMap<Case, Features>)> {
     let mut features: Vec<(Case, Features)> = Vec::new();
     let mut last_case = std::ptr::null();
-    let examined = Staged::new(backend, cases, &|_, case| inputs::rows(case)).judge(&mut |subject, seen| {
-        let Some(feature) = feedback::of_result(subject, seen) else { return };
-        // The rows of one case come together.
-        if !std::ptr::eq(std::mem::replace(&mut last_case, subject.case), subject.case) {
-            features.push((subject.case.clone(), feedback::of_shape(subject.case).collect()));
-        }
-        features.last_mut().into_iter().for_each(|(_, own)| own.extend([feature]));
-    })?;
+    let examined =
+        Staged::new(backend, &cases.iter().collect(), &|_, case| inputs::rows(case)).judge(&mut |subject, seen| {
+            let Some(feature) = feedback::of_result(subject, seen) else { return };
+            // The rows of one case come together.
+            if !std::ptr::eq(std::mem::replace(&mut last_case, subject.case), subject.case) {
+                features.push((subject.case.clone(), feedback::of_shape(subject.case).collect()));
+            }
+            features.last_mut().into_iter().for_each(|(_, own)| own.extend([feature]));
+        })?;
     Ok((examined, features.into_iter().collect()))
 }

@@ -3,7 +3,7 @@
 
 use super::pipeline::{Batches, Shard};
 use super::repeats::Repeats;
-use super::{Examined, Staged, scan};
+use super::{Examined, PackedCases, Staged, scan};
 use crate::cuda::Backend;
 use crate::cuda::meter::{self, Phase};
 use crate::error::Result;
@@ -170,6 +170,7 @@ impl Batches for Campaign {
         meter::time(Phase::Generating, || {
             self.repeats.drop_from(&mut cases, batch, self.step_back, |it| self.cases(it))
         });
+        let cases = PackedCases::from_iter(cases);
         let staged = |backend: &&'a dyn Backend| {
             let mut staged = Staged::new(*backend, &cases, &|_, case| inputs::rows(case));
             // A pattern that is undefined on every input is no program to test.

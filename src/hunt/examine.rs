@@ -6,7 +6,7 @@
 use super::judge::{Judge, Seen};
 use super::memory::Room;
 use super::observe::{observe, source_ahead};
-use super::{Counts, Divergence, Suspect};
+use super::{Counts, Divergence, PackedCases, Suspect};
 use crate::cuda::meter::{self, Phase};
 use crate::cuda::{Backend, Build, Compiled, Kernel};
 use crate::error::Result;
@@ -31,7 +31,7 @@ impl Examined {
 }
 
 pub fn examine(backend: &dyn Backend, trials: &[Trial]) -> Result<Examined> {
-    let cases: Vec<Case> = trials.iter().map(|trial| trial.case.clone()).collect();
+    let cases = trials.iter().map(|trial| &trial.case).collect();
     Staged::new(backend, &cases, &|index, _| trials[index].rows.clone()).judge(&mut |_, _| {})
 }
 
@@ -41,7 +41,7 @@ type Inputs<'a> = &'a dyn Fn(usize, &Case) -> Rows;
 /// A batch that is compiled, and not yet run.
 pub struct Staged<'a> {
     pub backend: &'a dyn Backend,
-    cases: &'a [Case],
+    cases: &'a PackedCases,
     inputs: Inputs<'a>,
     /// Of the cases that are compiled, in the order of the kernels.
     indices: Vec<usize>,
@@ -81,22 +81,23 @@ fn row_bytes(case: &Case, builds: usize) -> usize {
     case.leaves.iter().map(|leaf| leaf.ty.bytes() + copied(leaf)).sum::<usize>() + (1 + builds) * case.expr.ty().bytes()
 }
 
-/// Each with its build. The trials are made for this alone, so that a batch holds its cases only once while nvcc runs.
-fn sources(backend: &dyn Backend, cases: &[Case], indices: &[usize]) -> Vec<(String, Build)> {
-    let without_rows = |&index: &usize| Trial { case: cases[index].clone(), rows: Rows::default() };
+/// Each with its build. The trials are made for this alone, so that the cases stay packed while nvcc runs.
+fn sources(backend: &dyn Backend, cases: &PackedCases, indices: &[usize]) -> Vec<(String, Build)> {
+    let without_rows = |&index: &usize| Trial { case: cases.at(index), rows: Rows::default() };
     let trials: Vec<Trial> = indices.iter().map(without_rows).collect();
     let builds = backend.target().builds().iter();
     builds.filter_map(|&build| Some((source_ahead(backend, &kernels(&trials), build)?, build))).collect()
 }
 
 impl<'a> Staged<'a> {
-    pub fn new(backend: &'a dyn Backend, cases: &'a [Case], inputs: Inputs<'a>) -> Staged<'a> {
+    pub fn new(backend: &'a dyn Backend, cases: &'a PackedCases, inputs: Inputs<'a>) -> Staged<'a> {
         let (flags, mut dropped) = (backend.target().oracle_flags(), Counts::default());
-        let stage = |(index, case): (usize, &Case)| {
-            let (rows, mut doubts) = (inputs(index, case), Vec::new());
-            let doubt = |row: &Row| Subject::new(case, row, flags).allowed(Liberty::AsWritten).err();
+        let builds = backend.target().builds().len();
+        let stage = |(index, case): (usize, Case)| {
+            let (rows, mut doubts) = (inputs(index, &case), Vec::new());
+            let doubt = |row: &Row| Subject::new(&case, row, flags).allowed(Liberty::AsWritten).err();
             if rows.iter().any(|row| doubt(&row).inspect(|&it| doubts.push(it)).is_none()) {
-                return Some((index, rows.len()));
+                return Some(((kernel_kind(&case), rows.len() > 1000), index, rows.len() * row_bytes(&case, builds)));
             }
             doubts.iter().for_each(|&doubt| dropped.results_undecided.add(doubt, 1));
             dropped.undecided.add(*doubts.last()?, 1);
@@ -104,10 +105,9 @@ impl<'a> Staged<'a> {
             None
         };
         let mut kept: Vec<_> = meter::time(Phase::Generating, || cases.iter().enumerate().filter_map(stage).collect());
-        kept.sort_by_cached_key(|&(index, rows)| (kernel_kind(&cases[index]), rows > 1000));
-        let builds = backend.target().builds().len();
-        let bytes = kept.iter().map(|&(index, rows)| rows * row_bytes(&cases[index], builds)).sum();
-        let indices: Vec<usize> = kept.into_iter().map(|(index, _)| index).collect();
+        kept.sort_unstable();
+        let bytes = kept.iter().map(|(.., bytes)| bytes).sum();
+        let indices: Vec<usize> = kept.into_iter().map(|(_, index, _)| index).collect();
         let compile = |(source, build): (String, Build)| backend.target().compile(&source, build).ok();
         let compiled = sources(backend, cases, &indices).into_iter().filter_map(compile).collect();
         Staged { backend, cases, inputs, indices, bytes, dropped, compiled }
@@ -124,8 +124,8 @@ impl<'a> Staged<'a> {
         let target = self.backend.target();
         let mut judge = Judge::new(target.oracle_flags(), self.dropped, watch);
         let fill = |&index: &usize| {
-            let case = &self.cases[index];
-            let mut trial = Trial { case: case.clone(), rows: (self.inputs)(index, case) };
+            let case = self.cases.at(index);
+            let mut trial = Trial { rows: (self.inputs)(index, &case), case };
             (judge.keep_judgeable_rows(&mut trial), trial)
         };
         let (allowed, trials): (Vec<PackedSets>, Vec<Trial>) =

@@ -2,9 +2,9 @@
 
 use std::sync::{Condvar, Mutex};
 
-/// What the batches that are being judged may hold together: on 16 cores, two of a campaign's. With less they would
-/// queue, and with more the peak would be left to rare coincidences, of which a longer run has more.
-const BYTES_PER_CORE: usize = 5 << 19;
+/// What the batches that are being judged may hold together: on 16 cores, two of a campaign's usual 14 MiB. With less
+/// they would queue, and with more the peak would be left to rare coincidences, of which a longer run has more.
+const BYTES_PER_CORE: usize = 7 << 18;
 const COUNTED_CORES: (usize, usize) = (16, 128);
 /// A campaign keeps about one core in twenty busy itself; the rest are nvcc's.
 #[cfg(target_env = "gnu")]

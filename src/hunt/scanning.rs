@@ -1,8 +1,8 @@
 //! Scans some of a batch's cases on the GPU, and has the oracle judge the inputs that come back.
 
-use super::Examined;
 use super::judge::Followed;
 use super::memory::Room;
+use super::{Examined, PackedCases};
 use crate::cuda::meter::{self, Phase};
 use crate::cuda::{Backend, Build, Compiled};
 use crate::error::{Error, Result};
@@ -17,10 +17,11 @@ const CASES_AT_ONCE: usize = 128;
 const CASE_BYTES: usize = 24 << 10;
 
 /// Nothing, for a backend that cannot run further code.
-pub fn scan(backend: &dyn Backend, cases: &[Case], seed: u64) -> Result<Examined> {
-    let mut chosen: Vec<&Case> = cases.iter().filter(|case| variants::can_scan(case)).collect();
-    fastrand::Rng::with_seed(seed).shuffle(&mut chosen);
-    chosen.truncate(CASES_AT_ONCE);
+pub fn scan(backend: &dyn Backend, cases: &PackedCases, seed: u64) -> Result<Examined> {
+    let mut indices: Vec<usize> = (0..cases.len()).filter(|&index| variants::can_scan(&cases.at(index))).collect();
+    fastrand::Rng::with_seed(seed).shuffle(&mut indices);
+    let chosen: Vec<Case> = indices.into_iter().take(CASES_AT_ONCE).map(|index| cases.at(index)).collect();
+    let chosen: Vec<&Case> = chosen.iter().collect();
     let Some(gpu) = backend.gpu().filter(|_| !chosen.is_empty()) else { return Ok(Examined::default()) };
     let run = |compiled: Arc<Compiled>| {
         // Each step sends a copy of the code.

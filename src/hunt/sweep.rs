@@ -1,7 +1,7 @@
 //! The batches of a sweep.
 
 use super::pipeline::Batches;
-use super::{Examined, Staged};
+use super::{Examined, PackedCases, Staged};
 use crate::cuda::Backend;
 use crate::cuda::meter::{self, Phase};
 use crate::error::Result;
@@ -27,7 +27,7 @@ impl Sweep {
 impl Batches for Sweep {
     fn examine(&self, batch: u64, backends: &[&dyn Backend]) -> Option<Result<Vec<Examined>>> {
         let parts = self.batches.get(batch as usize)?.iter();
-        let cases: Vec<Case> =
+        let cases: PackedCases =
             meter::time(Phase::Generating, || parts.flat_map(|part| part.cases(self.variants)).collect());
         // All are compiled before any is let go, so that those with the same PTX share it.
         let runs_code = backends.iter().any(|it| it.runs_code());

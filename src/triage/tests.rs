@@ -15,8 +15,7 @@ pub fn findings(backend: &dyn Backend, lines: &[impl AsRef<str>]) -> Vec<Finding
 
 fn swept(bug: Bug, names: &[&str]) -> Vec<Finding> {
     let (toy, names) = (Toy::new(bug), names.iter().map(|it| it.to_string()).collect::<Vec<_>>());
-    let cases: Vec<_> =
-        ops::select(&names).unwrap().into_iter().flat_map(|op| sweep::cases(op, Variants::All)).collect();
+    let cases = ops::select(&names).unwrap().into_iter().flat_map(|op| sweep::cases(op, Variants::All)).collect();
     let mut triage = Triage::new(&toy);
     triage
         .digest(
