@@ -4,8 +4,8 @@ use super::{Build, Target};
 use std::cell::Cell;
 use std::fs::File;
 use std::io::Write;
-use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -31,7 +31,8 @@ impl Phase {
 }
 
 pub struct KeptFile {
-    pub target: Target,
+    /// Shared, or the copies would show in the memory that the benchmark measures.
+    pub target: Arc<Target>,
     pub build: Build,
     /// Where its source lies among the others.
     pub span: std::ops::Range<usize>,
@@ -79,7 +80,9 @@ pub(super) fn note_file(target: &Target, source: &str, build: Build, seconds: f6
     let Kept { sources: Some(sources), files } = &mut *KEPT.lock().expect("no holder panics") else { return };
     if WORKS_ON_BATCHES.get() && sources.write_all(source.as_bytes()).is_ok() {
         let start = files.last().map_or(0, |last| last.span.end);
-        files.push(KeptFile { target: target.clone(), build, span: start..start + source.len(), seconds });
+        let shared = files.iter().map(|it| &it.target).find(|it| it.is_same(target)).cloned();
+        let target = shared.unwrap_or_else(|| Arc::new(target.clone()));
+        files.push(KeptFile { target, build, span: start..start + source.len(), seconds });
     }
 }
 
