@@ -18,11 +18,14 @@ const CASE_BYTES: usize = 24 << 10;
 
 /// Nothing, for a backend that cannot run further code.
 pub fn scan(backend: &dyn Backend, cases: &PackedCases, seed: u64) -> Result<Examined> {
+    let Some(gpu) = backend.gpu() else { return Ok(Examined::default()) };
     let mut indices: Vec<usize> = (0..cases.len()).filter(|&index| variants::can_scan(&cases.at(index))).collect();
     fastrand::Rng::with_seed(seed).shuffle(&mut indices);
     let chosen: Vec<Case> = indices.into_iter().take(CASES_AT_ONCE).map(|index| cases.at(index)).collect();
     let chosen: Vec<&Case> = chosen.iter().collect();
-    let Some(gpu) = backend.gpu().filter(|_| !chosen.is_empty()) else { return Ok(Examined::default()) };
+    if chosen.is_empty() {
+        return Ok(Examined::default());
+    }
     let run = |compiled: Arc<Compiled>| {
         // Each step sends a copy of the code.
         let _room = Room::for_bytes(chosen.len() * CASE_BYTES + 2 * compiled.cubin_bytes());
