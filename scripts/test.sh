@@ -2,7 +2,7 @@
 # Installs what is missing, then runs the linters, the tests and a short run of each fuzz target.
 set -euo pipefail
 cd "$(dirname "$0")/.."
-# On a fresh machine, these three add two thirds to the time of the build.
+# Incremental state, debug information and local LTO would add two thirds to the build on a fresh machine.
 export CARGO_INCREMENTAL=0 CARGO_PROFILE_DEV_DEBUG=false CARGO_PROFILE_DEV_LTO=off
 
 scripts/setup.sh shellcheck chromium
