@@ -186,11 +186,12 @@ fn a_reproducer_takes_the_road_of_its_finding_and_builds_for_every_kind_of_type(
 #[test]
 fn a_campaign_varies_the_flags_and_names_them_only_for_a_bug_that_needs_them() {
     let scratch = Scratch::new();
-    let plant = r#"case "$*" in *fast_math*) sed -i 's/= floor(/= ceil(/' "$source"; esac"#;
+    let plant = r#"[ -s "$source" ] && sed -i 's/= trunc(/= ceil(/' "$source"
+                   case "$*" in *fast_math*) sed -i 's/= floor(/= ceil(/' "$source"; esac"#;
     let nvcc = scratch.wrap_nvcc(plant);
     let found = |more: &[&str]| {
-        let args =
-            ["fuzz", "--ops", "llrint,floor", "--strategy", "swarm", "--batches", "7", "--seed", "1", "--no-gpu"];
+        // Only the seventh batch is run, so both bugs are first seen under its flags.
+        let args = ["fuzz", "--ops", "trunc,floor", "--batches", "7", "--shard", "7/7", "--seed", "1", "--no-gpu"];
         let ran = scratch.run(&[&args[..], &["--nvcc", &nvcc, "--baseline", "none", "--json"], more].concat());
         let mut found: Vec<_> =
             ran.violations().iter().map(|it| format!("{} {}", it["ops"][0], it["flags"]).replace('"', "")).collect();
@@ -198,8 +199,8 @@ fn a_campaign_varies_the_flags_and_names_them_only_for_a_bug_that_needs_them() {
         found.dedup();
         found
     };
-    assert_eq!(found(&[]), ["floor --use_fast_math", "llrint "]);
-    assert_eq!(found(&["--flags", ""]), ["llrint "]);
+    assert_eq!(found(&[]), ["floor --use_fast_math", "trunc "]);
+    assert_eq!(found(&["--flags", ""]), ["trunc "]);
 }
 
 #[test]
