@@ -4,19 +4,30 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 # Incremental state, debug information and local LTO would add two thirds to the build on a fresh machine.
 export CARGO_INCREMENTAL=0 CARGO_PROFILE_DEV_DEBUG=false CARGO_PROFILE_DEV_LTO=off
+# The build of GMP starts a shell for every file, and sh starts sooner than bash.
+export CONFIG_SHELL=/bin/sh
 
 scripts/setup.sh shellcheck chromium
 cargo fmt --version >/dev/null 2>&1 || rustup component add rustfmt
 cargo clippy --version >/dev/null 2>&1 || rustup component add clippy
-# Unoptimised, it builds in half the time and is as quick to use.
-cargo fuzz --version >/dev/null 2>&1 || cargo install --locked --debug cargo-fuzz
 
 cargo fmt --all --check
 shellcheck scripts/*.sh .ci/run
-cargo clippy --locked --workspace --all-targets -- -D warnings
-cargo test --locked
-
+# Before clippy, which has too little to keep a second core busy while GMP is configured.
+cargo test --locked --no-run
+# Clippy links nothing, so it is spared the build of libFuzzer.
+CUSTOM_LIBFUZZER_PATH=unused/libfuzzer.a cargo clippy --locked --workspace --all-targets -- -D warnings
 cargo run --quiet -- toolkit install 13.0.88
-scripts/test-fuzz-targets.sh
+
+test_fuzz_targets() {
+  # Unoptimised, it builds in half the time and is as quick to use.
+  cargo fuzz --version >/dev/null 2>&1 || nice -n 5 cargo install --locked --debug cargo-fuzz
+  nice -n 5 scripts/test-fuzz-targets.sh
+}
+# Both run at once and either can fail the script. The pipe holds the first's output until the tests have ended.
+test_fuzz_targets 2>&1 | {
+  cargo test --locked </dev/null
+  cat
+}
 
 echo "SKIPPED, as they take long or need root: scripts/test-install.sh, scripts/test-slurm.sh, scripts/endurance.sh" >&2
