@@ -1,17 +1,15 @@
 //! These need an sm_90 GPU, for which the known bugs were recorded.
 
-use crate::{CUDA_HOME, Ran, Scratch, in_project};
-use std::io::Write;
+use crate::{CUDA_HOME, Ran, Scratch, in_project, skipped};
 use std::process::Command;
 
-fn with_gpu(test: &str) -> Option<Scratch> {
+pub fn with_gpu(test: &str) -> Option<Scratch> {
     let scratch = Scratch::new();
     let probe = scratch.run(&["check", "1", "--arch", "sm_90"]).exits(0);
     if probe.stderr.contains("running on") {
         return Some(scratch);
     }
-    // Written past the test harness, which would hide it.
-    std::io::stderr().write_all(format!("SKIPPED gpu::{test}: it needs an sm_90 GPU\n").as_bytes()).unwrap();
+    skipped(test, "an sm_90 GPU");
     None
 }
 
@@ -149,5 +147,6 @@ fn an_audit_finds_most_bugs_of_ptxas_again_with_the_known_ones_hidden() {
     let text = std::fs::read_to_string(&file).unwrap();
     let marked: Vec<u64> = text.lines().zip(1..).filter(|(line, _)| line.contains("  // ")).map(|it| it.1).collect();
     let found = marked.iter().filter(|&&line| hits.iter().any(|hit| hit["line"] == line)).count();
+    println!("{found} of {}", marked.len());
     assert!(10 * found >= 7 * marked.len(), "{found} of {}", marked.len());
 }

@@ -10,6 +10,7 @@ mod crashes;
 mod explanations;
 mod faults;
 mod gpu;
+mod gpu_bisect;
 mod hunts;
 mod known;
 mod oracle;
