@@ -136,7 +136,7 @@ impl Reporter {
         self.saved.resize(triages.len(), Vec::new());
         let size = |finding: &Finding| finding.related.len() + finding.matrix.len();
         self.programs_saved.resize(triages.len(), Vec::new());
-        for (index, TargetTriage { expressions: triage, programs }) in triages.iter().enumerate() {
+        for (index, TargetTriage { expressions: triage, programs, .. }) in triages.iter().enumerate() {
             for (number, finding) in programs.findings.iter().enumerate() {
                 match self.programs_saved[index].get(number) {
                     Some(&saved) if saved == finding.matrix.len() => {}

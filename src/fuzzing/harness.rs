@@ -202,7 +202,7 @@ impl Harness {
 
             self.counts.merge(&all.counts);
             let (known, known_programs) = (triage.expressions.findings.len(), triage.programs.findings.len());
-            triage.digest(all, 1)?;
+            triage.digest(all, 1, true)?;
             for finding in triage.expressions.findings[known..].iter().filter(|it| self.baseline.name_of(it).is_none())
             {
                 let folder = report::save(finding, &self.out)?;

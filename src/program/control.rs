@@ -68,7 +68,7 @@ pub fn warn(runner: &dyn Runner, case: &ProgramCase) -> Result<()> {
     };
     let Some((mut case, mut mismatch)) = first_wrong(std::slice::from_ref(case))? else { return Ok(()) };
     for _ in (0..MOST_ROUNDS).take_while(|_| !is_interrupted()) {
-        let smaller = rounds(&case).take(2).find_map(|round| first_wrong(&round).transpose()).transpose()?;
+        let smaller = rounds(&case).take(3).find_map(|round| first_wrong(&round).transpose()).transpose()?;
         let Some(smaller) = smaller else { break };
         (case, mismatch) = smaller;
     }

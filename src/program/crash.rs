@@ -43,7 +43,7 @@ pub(super) fn note(target: &Target, case: &ProgramCase, build: Build, error: &Er
     }
     let fails = |cases: &[ProgramCase]| failure(cases, build).is_some();
     for _ in (0..MOST_ROUNDS).take_while(|_| !is_interrupted()) {
-        let Some(smaller) = rounds(&case).take(2).find_map(|round| first_failing(&round, &fails)) else { break };
+        let Some(smaller) = rounds(&case).take(3).find_map(|round| first_failing(&round, &fails)) else { break };
         case = smaller;
     }
     if build == Build::PTX {

@@ -20,8 +20,6 @@ pub const PTX_PROGRAMS_PER_FILE: usize = 120;
 const PARTS_AFTER_HANG: usize = 12;
 /// The same for a file that the GPU fails on, where each such part costs a new worker.
 const PARTS_AFTER_FAULT: usize = 6;
-/// Making a group of candidates means running each in the interpreter.
-const MOST_GROUPS: usize = 4;
 
 pub type Output = std::result::Result<Words, UndecidedReason>;
 
@@ -139,7 +137,7 @@ impl CaseKind for ProgramCase {
         self.unfit_for(target).or_else(|| self.expected().err().map(Into::into))
     }
 
-    fn simpler(&self, _: Flags) -> Vec<Vec<ProgramCase>> {
-        rounds(self).take(MOST_GROUPS).collect()
+    fn simpler(&self, _: Flags, group: usize) -> Vec<ProgramCase> {
+        rounds(self).nth(group).unwrap_or_default()
     }
 }

@@ -9,8 +9,8 @@ use crate::number::{Ty, Value};
 use crate::search::shrink::{Failure, repeat, shrink};
 use rayon::prelude::*;
 
-/// How many programs are shrunk together. Each takes as much compiling as a few batches.
-const WAVE: usize = 8;
+/// How many programs are shrunk together. Each takes about as much compiling as a batch.
+const WAVE: usize = 32;
 const MOST_WAITING: usize = 256;
 
 #[derive(Default)]

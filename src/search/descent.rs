@@ -1,33 +1,35 @@
 //! Walks many failures downhill at once. It knows a failure only as a predicate, which it asks about whole batches.
 
 use crate::error::Result;
-use std::collections::VecDeque;
+use rayon::prelude::*;
 
-/// Replaces each item by the first of its `simpler` forms that still fails, until none does. Those come in groups, of
-/// which one is tried in a round. `failing` gets the candidates of every item together, each with the index of its
-/// item, and gives back those that fail.
-pub fn descend<T>(
+/// Replaces each item by the first of its `simpler` forms that still fails, until none does. Those come in numbered
+/// groups, of which one is tried in a round, and an empty group is the last. `failing` gets the candidates of every item
+/// together, each with the index of its item, and gives back those that fail.
+pub fn descend<T: Send + Sync>(
     items: &mut [T],
     most_rounds: usize,
-    simpler: impl Fn(&T) -> Vec<Vec<T>>,
+    simpler: impl Fn(&T, usize) -> Vec<T> + Sync,
     mut failing: impl FnMut(&[(usize, T)]) -> Result<Vec<Option<T>>>,
 ) -> Result<()> {
-    let groups = |item: &T| simpler(item).into_iter().filter(|group| !group.is_empty()).collect::<VecDeque<_>>();
-    let mut untried: Vec<_> = items.iter().map(groups).collect();
+    // The items that may still shrink, each with the group that it tries next.
+    let mut open: Vec<(usize, usize)> = (0..items.len()).map(|index| (index, 0)).collect();
     for _ in 0..most_rounds {
-        let next = untried.iter_mut().enumerate().filter_map(|(index, groups)| Some((index, groups.pop_front()?)));
-        let candidates: Vec<(usize, T)> =
-            next.flat_map(|(index, group)| group.into_iter().map(move |it| (index, it))).collect();
+        let group =
+            |&(index, group): &(usize, usize)| simpler(&items[index], group).into_iter().map(move |it| (index, it));
+        let candidates: Vec<(usize, T)> = open.par_iter().flat_map_iter(group).collect();
         if candidates.is_empty() {
             break;
         }
-        let mut moved = None;
+        let mut moved = Vec::new();
         for ((index, _), failure) in candidates.iter().zip(failing(&candidates)?) {
-            if let Some(failure) = failure.filter(|_| moved != Some(index)) {
-                (untried[*index], moved) = (groups(&failure), Some(index));
+            if let Some(failure) = failure.filter(|_| moved.last() != Some(index)) {
                 items[*index] = failure;
+                moved.push(*index);
             }
         }
+        open.retain(|(index, _)| candidates.iter().any(|(own, _)| own == index));
+        open.iter_mut().for_each(|(index, group)| *group = if moved.contains(index) { 0 } else { *group + 1 });
     }
     Ok(())
 }
@@ -46,7 +48,9 @@ mod tests {
         descend(
             &mut items,
             24,
-            |&n| vec![[n / 2, n * 9 / 10, n.saturating_sub(1)].into_iter().filter(|&less| less < n).collect()],
+            |&n, group| {
+                [n / 2, n * 9 / 10, n.saturating_sub(1)].into_iter().filter(|&less| less < n && group == 0).collect()
+            },
             failing,
         )
         .unwrap();

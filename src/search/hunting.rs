@@ -152,7 +152,7 @@ impl<'a> Hunt<'a> {
             .par_iter_mut()
             .zip(round)
             .with_max_len(1)
-            .try_for_each(|(triage, examined)| triage.digest(examined, waves))?;
+            .try_for_each(|(triage, examined)| triage.digest(examined, waves, is_last))?;
         let suspects: Vec<_> =
             self.triages.iter_mut().flat_map(|it| std::mem::take(&mut it.expressions.for_plain)).collect();
         let waves = usize::from(is_last && !suspects.is_empty());

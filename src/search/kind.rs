@@ -50,6 +50,7 @@ pub trait CaseKind: Clone + PartialEq + Send + Sync {
     /// Why it cannot be judged for a target, as far as that is known without compiling.
     fn obstacle(&self, target: &Target) -> Option<UndecidedReason>;
 
-    /// Smaller instances that can be judged, in groups. A group is tried only if none in an earlier one fails.
-    fn simpler(&self, flags: Flags) -> Vec<Vec<Self>>;
+    /// One group of smaller instances that can be judged, or none past the last. A group is tried only if none in an
+    /// earlier one fails.
+    fn simpler(&self, flags: Flags, group: usize) -> Vec<Self>;
 }

@@ -93,7 +93,7 @@ impl Reduction {
 
     fn triage(&mut self, backend: &dyn Backend, examined: Examined) -> Result<Vec<Finding>> {
         let triage = TargetTriage::of(backend, examined)?;
-        self.rounds += triage.expressions.runner.rounds();
+        self.rounds += triage.rounds();
         self.rounds_explaining += triage.expressions.rounds_explaining;
         self.unconfirmed += triage.unconfirmed();
         self.programs.extend(triage.programs.findings);

@@ -105,7 +105,7 @@ impl State {
             let suspect =
                 |(it, build): &(Related, Build)| it.read().map(|(case, wrong)| Suspect::alone(case, wrong, *build));
             let suspects = waiting.iter().map(suspect).collect::<Result<_>>()?;
-            triage.digest(Examined { suspects, ..Examined::default() }, 0)?;
+            triage.digest(Examined { suspects, ..Examined::default() }, 0, false)?;
         }
         for (triage, waiting) in hunt.triages.iter_mut().zip(&self.waiting_programs) {
             triage.programs.waiting.extend_from_slice(waiting);

@@ -55,9 +55,9 @@ pub fn repeat<C: CaseKind>(runner: &BatchRunner, failures: &[Failure<C>]) -> Res
 
 /// For failures that have been repeated.
 pub fn shrink<C: CaseKind>(runner: &BatchRunner, starts: Vec<Failure<C>>) -> Result<Vec<Failure<C>>> {
-    let simpler = |failure: &Failure<C>| {
-        let failures = |group: Vec<C>| group.into_iter().map(|instance| Failure { instance, ..*failure }).collect();
-        failure.instance.simpler(runner.flags).into_iter().map(failures).collect()
+    let simpler = |failure: &Failure<C>, group| {
+        let candidates = failure.instance.simpler(runner.flags, group);
+        candidates.into_iter().map(|instance| Failure { instance, ..*failure }).collect()
     };
     let descend_from = |mut failures: Vec<Failure<C>>, checks_stage| {
         descend(&mut failures, C::MOST_ROUNDS, simpler, |candidates| {

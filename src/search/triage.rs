@@ -3,6 +3,7 @@
 use super::Examined;
 use crate::error::Result;
 use crate::expr::emit::Backend;
+use crate::expr::reduce::BatchRunner;
 use crate::expr::triage::Triage;
 use crate::program::ProgramTriage;
 use crate::report::Entry;
@@ -13,11 +14,13 @@ const EXPRESSION_WAVES: usize = 2;
 pub struct TargetTriage<'a> {
     pub expressions: Triage<'a>,
     pub programs: ProgramTriage,
+    program_runner: BatchRunner<'a>,
 }
 
 impl<'a> From<Triage<'a>> for TargetTriage<'a> {
     fn from(expressions: Triage<'a>) -> TargetTriage<'a> {
-        TargetTriage { expressions, programs: ProgramTriage::default() }
+        let program_runner = BatchRunner::new(expressions.runner.backend);
+        TargetTriage { expressions, programs: ProgramTriage::default(), program_runner }
     }
 }
 
@@ -29,25 +32,35 @@ impl<'a> TargetTriage<'a> {
     /// Shrinks all that a batch showed.
     pub fn of(backend: &'a dyn Backend, examined: Examined) -> Result<TargetTriage<'a>> {
         let mut triage = TargetTriage::new(backend);
-        triage.digest(examined, usize::MAX).map(|()| triage)
+        triage.digest(examined, usize::MAX, true).map(|()| triage)
     }
 
     pub fn backend(&self) -> &'a dyn Backend {
         self.expressions.runner.backend
     }
 
-    /// Programs come first, since one that shrinks to a single expression joins the causes of those.
-    pub fn digest(&mut self, mut examined: Examined, waves: usize) -> Result<()> {
+    /// Both kinds are shrunk side by side, since each is a long chain of small compiles. A program that shrinks to a
+    /// single expression joins the causes of those; unless this is the last round, it waits for the next to do so.
+    pub fn digest(&mut self, mut examined: Examined, waves: usize, is_last: bool) -> Result<()> {
         let wrong = std::mem::take(&mut examined.wrong_programs);
-        let shrunk = self.programs.digest(&self.expressions.runner, wrong, waves.div_ceil(EXPRESSION_WAVES))?;
-        examined.suspects.extend(shrunk);
-        self.expressions.digest(examined, waves)
+        let (suspects, digested) = rayon::join(
+            || self.programs.digest(&self.program_runner, wrong, waves.div_ceil(EXPRESSION_WAVES)),
+            || self.expressions.digest(examined, waves),
+        );
+        let suspects = digested.and(suspects)?;
+        let waves = if is_last && !suspects.is_empty() { waves } else { 0 };
+        self.expressions.digest(Examined { suspects, ..Examined::default() }, waves)
     }
 
     /// Its findings, not yet in any folder.
     pub fn entries(&self) -> Vec<Entry> {
         let programs = self.programs.findings.iter().cloned().map(Entry::from);
         self.expressions.findings.iter().cloned().map(Entry::from).chain(programs).collect()
+    }
+
+    /// The rounds of compiling that went into shrinking.
+    pub fn rounds(&self) -> usize {
+        self.expressions.runner.rounds() + self.program_runner.rounds()
     }
 
     pub fn causes(&self) -> usize {

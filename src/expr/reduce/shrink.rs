@@ -41,8 +41,8 @@ impl CaseKind for CaseInContext {
         is_lacking.then_some(UndecidedReason::Lacking).or_else(reason)
     }
 
-    fn simpler(&self, flags: Flags) -> Vec<Vec<CaseInContext>> {
-        CaseInContext::simpler(self, flags)
+    fn simpler(&self, flags: Flags, group: usize) -> Vec<CaseInContext> {
+        CaseInContext::simpler(self, flags).into_iter().filter(|it| !it.is_empty()).nth(group).unwrap_or_default()
     }
 }
 

@@ -11,8 +11,8 @@ use super::run::Trace;
 use super::syntax::{Expr, Extent, Statement, Storage};
 use rustc_hash::FxHashSet;
 
-/// The most candidates in one round.
-const ROUND: usize = 100;
+/// The most candidates in each round on one case. While a case is large, one of the first few nearly always fails.
+const ROUNDS: [usize; 4] = [16, 48, 112, 224];
 
 /// One way to change a copy of the case. It may leave something that is invalid, undecided or no smaller.
 type Edit = Box<dyn Fn(&mut ProgramCase)>;
@@ -49,7 +49,7 @@ impl ProgramCase {
     }
 }
 
-/// Every candidate, in rounds of at most 100 with the smallest first. Each is valid, decided and smaller than the
+/// The candidates, in ever larger rounds with the smallest first. Each is valid, decided and smaller than the
 /// case. The first round has some of every kind; a later one is needed only if none of the earlier ones fails.
 pub fn rounds(case: &ProgramCase) -> impl Iterator<Item = Vec<ProgramCase>> + '_ {
     let trace = case.trace().ok();
@@ -71,8 +71,8 @@ pub fn rounds(case: &ProgramCase) -> impl Iterator<Item = Vec<ProgramCase>> + '_
         let is_new = has_output && edited.size() < size && is_valid(&edited) && seen.insert(edited.clone());
         (is_new && edited.is_decided_within(most_steps)).then_some(edited)
     });
-    std::iter::from_fn(move || {
-        let mut round: Vec<_> = candidates.by_ref().take(ROUND).collect();
+    ROUNDS.into_iter().map_while(move |most| {
+        let mut round: Vec<_> = candidates.by_ref().take(most).collect();
         round.sort_by_cached_key(ProgramCase::size);
         (!round.is_empty()).then_some(round)
     })

@@ -1,11 +1,11 @@
 use super::*;
 use planted::{FAULTS, Fault};
 
-/// The smallest failing case that is found, and the number of rounds that were compiled for it.
+/// The smallest failing case that is found, and the number of candidates that were compiled for it.
 fn shrunk(mut case: ProgramCase, fault: Fault) -> (ProgramCase, usize) {
     let mut count = 0;
     loop {
-        let mut candidates = rounds(&case).inspect(|_| count += 1).flatten();
+        let mut candidates = rounds(&case).inspect(|round| count += round.len()).flatten();
         let Some(failing) = candidates.find(|candidate| fault.shows_in(candidate)) else {
             drop(candidates);
             return (case, count);
@@ -19,7 +19,7 @@ fn shrunk(mut case: ProgramCase, fault: Fault) -> (ProgramCase, usize) {
 fn candidates_are_valid_decided_smaller_and_sorted() {
     for case in &sample()[..40] {
         let candidates = simpler(case);
-        assert!((1..=100).contains(&candidates.len()) && candidates.is_sorted_by_key(ProgramCase::size));
+        assert!((1..=16).contains(&candidates.len()) && candidates.is_sorted_by_key(ProgramCase::size));
         for candidate in candidates {
             assert!(candidate.size() < case.size());
             assert_eq!((candidate.program.check(), candidate.expected().err()), (Ok(()), None), "{candidate}");
@@ -28,16 +28,16 @@ fn candidates_are_valid_decided_smaller_and_sorted() {
 }
 
 #[test]
-fn a_fault_in_60_statements_shrinks_to_a_few_in_about_20_rounds() {
+fn a_fault_in_60_statements_shrinks_to_a_few_in_under_800_candidates() {
     let large: Vec<_> =
         (0..1000).map(|seed| generated_with(seed, |policy| policy.statement_counts = (60, 60))).collect();
     let mut outcomes = Vec::new();
     for (name, fault) in FAULTS {
         let Some(case) = large.iter().find(|case| fault.shows_in(case)) else { continue };
-        let (small, rounds) = shrunk(case.clone(), fault);
-        outcomes.push((small.program.statement_count(), rounds, name));
+        let (small, candidates) = shrunk(case.clone(), fault);
+        outcomes.push((small.program.statement_count(), candidates, name));
     }
-    let good = outcomes.iter().filter(|(statements, rounds, _)| *statements <= 5 && *rounds <= 25).count();
+    let good = outcomes.iter().filter(|(statements, candidates, _)| *statements <= 5 && *candidates < 800).count();
     assert!(good >= 18, "{outcomes:#?}");
 }
 
