@@ -9,10 +9,12 @@ use crate::expr::generate::patterns::Coverage;
 use crate::expr::hunt::campaign::Campaign;
 use crate::ops;
 use crate::output::remark;
+use crate::search::Strategy;
 use crate::search::campaign::CampaignBatches;
 use crate::search::hunting::{Hunt, Plan, ShortRounds};
 use crate::search::resume::{State, Wanted};
 use crate::search::setup::{Setup, available};
+use crate::search::yields::Yield;
 use indicatif::HumanCount;
 use serde_json::json;
 use std::time::Duration;
@@ -70,6 +72,11 @@ pub fn campaign(args: &FuzzArgs) -> Result<Reporter> {
     };
     hunt.run(&plan, &mut |hunt, next_batch| {
         reporter.catch_up(&hunt.triages)?;
+        campaign.yields.catch_up(&hunt.triages, reporter.seconds() as u64);
+        // What is left out depends on timing, which a run of a number of batches must not.
+        if plan.time.is_some() {
+            campaign.steering.learn(&hunt.triages[..backends.len()]);
+        }
         next_batch.into_iter().for_each(|next_batch| state.advance(hunt, next_batch));
         state.save(args.resume.as_deref())
     })?;
@@ -77,13 +84,15 @@ pub fn campaign(args: &FuzzArgs) -> Result<Reporter> {
     let coverage = coverage(state.next_batch);
     let mut lines = vec![format!("campaign: seed {}, {} batches", state.seed, state.next_batch)];
     lines.extend(seeded.iter().map(|it| format!("seeds: {} distinct slices", it.slices.len())));
+    let (always_shown, yields) = (lines.len(), campaign.yields.by_strategy());
+    lines.extend(yields.iter().map(|(&strategy, it)| yield_line(strategy, it)));
     lines.extend(coverage.iter().map(coverage_line));
     reporter.counts = hunt.counts.clone();
-    let summary = json!({ "seed": state.seed, "batches": state.next_batch, "patterns": coverage });
-    let shown = lines.len() - if reporter.coverage { 0 } else { coverage.len() };
+    let summary =
+        json!({ "seed": state.seed, "batches": state.next_batch, "patterns": coverage, "strategies": yields });
+    let shown = if reporter.coverage { lines.len() } else { always_shown };
     reporter.finish(&hunt.triages, Some(&setup), summary, &lines[..shown]);
-    let command =
-        format!("fuzz --seed {} --strategy {}", state.seed, json!(state.strategy).as_str().unwrap_or_default());
+    let command = format!("fuzz --seed {} --strategy {}", state.seed, state.strategy.name());
     reporter.keep(&hunt.record(&command, &state.ops, state.shard, &lines)).map(|()| reporter)
 }
 
@@ -95,6 +104,11 @@ fn shapes_share(coverage: &[Coverage]) -> String {
     let (tried, all) =
         coverage.iter().fold((0, 0), |(tried, all), class| (tried + class.shapes_tried, all + class.shapes));
     if all == 0 { String::new() } else { format!(", {:.0}% of shapes", percent(tried, all)) }
+}
+
+fn yield_line(strategy: Strategy, Yield { cases, batch_seconds, findings, .. }: &Yield) -> String {
+    let (name, cases, findings) = (strategy.name(), HumanCount(*cases), findings.len());
+    format!("strategy: {name}: {cases} cases in {batch_seconds} s of batches met {findings} of the findings")
 }
 
 fn coverage_line(class: &Coverage) -> String {

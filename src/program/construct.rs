@@ -135,12 +135,17 @@ impl Program {
     /// The sorted names of its constructs and of the concepts of its operations. Shrunk programs that share a cause
     /// should share it, so the kinds of loop count as one, and it does not say where values come from.
     pub fn signature(&self) -> Vec<&'static str> {
+        let concepts = self.ops().into_iter().map(|op| op.concept);
+        self.construct_signature().into_iter().chain(concepts).collect::<BTreeSet<_>>().into_iter().collect()
+    }
+
+    /// The part of that which names constructs.
+    pub fn construct_signature(&self) -> Vec<&'static str> {
         let name = |construct| match construct {
             Construct::For | Construct::While | Construct::Do => Some("loop"),
             Construct::LaneIndex | Construct::Parameter => None,
             _ => Some(construct.name()),
         };
-        let concepts = self.ops().into_iter().map(|op| op.concept);
-        self.constructs().into_iter().filter_map(name).chain(concepts).collect::<BTreeSet<_>>().into_iter().collect()
+        self.constructs().into_iter().filter_map(name).collect()
     }
 }

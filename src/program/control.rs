@@ -81,17 +81,14 @@ pub fn warn(runner: &dyn Runner, case: &ProgramCase) -> Result<()> {
     Ok(())
 }
 
-/// Each failure of the PTX route as one of plain C++, where nvcc's default build is wrong through ptxas too.
-pub fn restated(runner: &BatchRunner, mut failures: Vec<Failure<ProgramCase>>) -> Result<Vec<Failure<ProgramCase>>> {
-    let mut written_as_ptx: Vec<_> = failures.iter_mut().filter(|it| it.build == Build::PTX).collect();
-    let plain: Vec<_> = written_as_ptx.iter().map(|it| it.instance.as_plain()).collect();
-    let builds = [Build::OPTIMISED].into_iter().chain(runner.backend.runs_code().then_some(Build::PTXAS_O0));
-    let asked: Vec<_> = plain.iter().map(|case| (case, builds.clone().collect())).collect();
-    let results = if asked.is_empty() { Vec::new() } else { ProgramCase::observe(runner, &asked, Files::OneEach)? };
-    for ((failure, case), results) in written_as_ptx.iter_mut().zip(&plain).zip(results) {
-        if let Some(value) = wrong_value(&results[0]).filter(|_| results.get(1).and_then(wrong_value).is_none()) {
-            **failure = Failure::new(case.clone(), Build::OPTIMISED, value);
-        }
+/// A failure of the PTX route as one of plain C++, if nvcc's default build is wrong through ptxas too.
+pub fn restated(runner: &BatchRunner, failure: Failure<ProgramCase>) -> Result<Failure<ProgramCase>> {
+    if failure.build != Build::PTX {
+        return Ok(failure);
     }
-    Ok(failures)
+    let plain = failure.instance.as_plain();
+    let builds = [Build::OPTIMISED].into_iter().chain(runner.backend.runs_code().then_some(Build::PTXAS_O0));
+    let results = ProgramCase::observe(runner, &[(&plain, builds.collect())], Files::OneEach)?.remove(0);
+    let wrong = wrong_value(&results[0]).filter(|_| results.get(1).and_then(wrong_value).is_none());
+    Ok(wrong.map_or(failure, |value| Failure::new(plain, Build::OPTIMISED, value)))
 }

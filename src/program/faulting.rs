@@ -10,18 +10,24 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 /// How often one file of candidates is split. The smallest candidates come first, and so get the second split.
 const MOST_SPLITS: usize = 2;
-/// A run may have so many faults while it shrinks, and one more for every two rounds. Beyond that no file is split.
-const FREE_FAULTS: usize = 100;
+/// After so many faults, a runner is given no more files of candidates.
+const MOST_FAULTS: usize = 12;
 
-pub fn splits_per_file(rounds: &BatchRunner) -> usize {
-    if rounds.gpu_faults.load(Relaxed) <= FREE_FAULTS + rounds.rounds() / 2 { MOST_SPLITS } else { 0 }
+pub fn has_faulted_enough(runner: &BatchRunner) -> bool {
+    runner.gpu_faults.load(Relaxed) >= MOST_FAULTS
 }
 
 /// Runs one file and its parts. It passes only the first few faults on, and after a later one has no results.
 pub struct FewSplits<'a> {
-    pub runner: &'a dyn Runner,
-    pub splits_left: AtomicUsize,
-    pub faults: &'a AtomicUsize,
+    runner: &'a dyn Runner,
+    splits_left: AtomicUsize,
+    faults: &'a AtomicUsize,
+}
+
+impl<'a> FewSplits<'a> {
+    pub fn new(runner: &'a dyn Runner, faults: &'a AtomicUsize) -> FewSplits<'a> {
+        FewSplits { runner, splits_left: MOST_SPLITS.into(), faults }
+    }
 }
 
 impl Runner for FewSplits<'_> {

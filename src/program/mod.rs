@@ -23,6 +23,7 @@ pub mod ptx;
 mod run;
 mod shrink;
 mod syntax;
+mod tracing;
 mod trees;
 mod triage;
 mod unit;

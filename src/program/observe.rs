@@ -105,13 +105,15 @@ impl CaseKind for ProgramCase {
             Files::Shared => PROGRAMS_PER_FILE,
         };
         let files: Vec<_> = jobs.chunk_by(|a, b| a.0 == b.0).flat_map(|jobs| jobs.chunks(size(jobs[0].0))).collect();
-        let splits = faulting::splits_per_file(runner);
         let observe = |file: &&[(Build, usize, usize)]| {
             let cases: Vec<&ProgramCase> = file.iter().map(|&(_, index, _)| asked[index].0).collect();
             let Some(source) = runner.backend.runner() else {
                 return Ok(vec![Err(UndecidedReason::NeedsGpu); cases.len()]);
             };
-            let source = &FewSplits { runner: source, splits_left: splits.into(), faults: &runner.gpu_faults };
+            if cases.len() > 1 && faulting::has_faulted_enough(runner) {
+                return Ok(vec![Err(UndecidedReason::GpuFailed); cases.len()]);
+            }
+            let source = &FewSplits::new(source, &runner.gpu_faults);
             let expected: Vec<_> = cases.iter().map(|case| case.expected()).collect();
             let decided: Vec<_> =
                 cases.iter().zip(&expected).filter_map(|(&case, it)| Some((case, it.as_ref().ok()?))).collect();

@@ -1,17 +1,23 @@
 //! Turns wrong programs into findings, one for each cause.
 
+use super::tracing::{Traced, trace};
 use super::{ProgramCase, ProgramFinding, WrongProgram};
 use crate::error::Result;
+use crate::expr::emit::Backend;
 use crate::expr::hunt::Suspect;
-use crate::expr::reduce::{BatchRunner, CaseInContext};
 use crate::interrupt::is_interrupted;
-use crate::number::{Ty, Value};
-use crate::search::shrink::{Failure, repeat, shrink};
+use crate::search::Strategy;
+use crate::toolchain::Build;
 use rayon::prelude::*;
+use std::collections::BTreeSet;
 
-/// How many programs are shrunk together. Each takes about as much compiling as a batch.
+/// How many programs are shrunk side by side. Each takes about as much compiling as a batch.
 const WAVE: usize = 32;
 const MOST_WAITING: usize = 256;
+/// Fewer constructs than these are in too many programs to mark one cause.
+const TELLING_CONSTRUCTS: usize = 3;
+
+type Signature = Vec<&'static str>;
 
 #[derive(Default)]
 pub struct ProgramTriage {
@@ -22,77 +28,96 @@ pub struct ProgramTriage {
     /// Those that were not wrong again in other company.
     pub unconfirmed: u64,
     /// Of every program that has been shrunk, whatever became of it.
-    signatures: Vec<Vec<&'static str>>,
+    signatures: Vec<Signature>,
+    /// Partly shrunk, with candidates that make the GPU fault. That slows all other work, so only one is in a wave.
+    faulting: Vec<WrongProgram>,
+    /// The constructs of the findings that came of those.
+    faulting_constructs: Vec<Signature>,
+    /// The strategies that have met each finding, which is given by its index.
+    pub sightings: BTreeSet<(Strategy, usize)>,
+    /// The rounds of compiling so far, in which the programs of a wave count as going side by side.
+    pub rounds: usize,
+}
+
+/// How many of the signatures the program has all parts of.
+fn count_held(signatures: &[Signature], case: &ProgramCase) -> usize {
+    let own = case.program().signature();
+    signatures.iter().filter(|known| known.iter().all(|part| own.contains(part))).count()
 }
 
 impl ProgramTriage {
     pub fn not_shrunk(&self) -> u64 {
-        self.waiting.len() as u64 + self.turned_away
+        self.unfinished().count() as u64 + self.turned_away
+    }
+
+    pub fn unfinished(&self) -> impl Iterator<Item = &WrongProgram> {
+        self.waiting.iter().chain(&self.faulting)
     }
 
     pub fn adopt(&mut self, finding: ProgramFinding) {
         self.signatures.push(finding.case.program().signature());
-        if !self.findings.iter().any(|known| known.accounts_for(&finding)) {
+        self.index_for(finding);
+    }
+
+    /// That of the finding with its cause. It is added if there is none.
+    fn index_for(&mut self, finding: ProgramFinding) -> usize {
+        self.findings.iter().position(|known| known.accounts_for(&finding)).unwrap_or_else(|| {
             self.findings.push(finding);
-        }
+            self.findings.len() - 1
+        })
     }
 
     /// Shrinks up to `waves` sets of programs. Gives those that turned out to be single expressions.
-    pub fn digest(&mut self, runner: &BatchRunner, wrong: Vec<WrongProgram>, waves: usize) -> Result<Vec<Suspect>> {
+    pub fn digest(&mut self, backend: &dyn Backend, wrong: Vec<WrongProgram>, waves: usize) -> Result<Vec<Suspect>> {
         self.waiting.extend(wrong);
         let mut expressions = Vec::new();
         for wave in 0.. {
-            // A program that holds what earlier ones shrank to most likely has their cause, so it waits longest.
-            self.waiting.sort_by_cached_key(|(case, _)| {
-                let own = case.program().signature();
-                (
-                    self.signatures.iter().filter(|known| known.iter().all(|part| own.contains(part))).count(),
-                    case.size(),
-                )
-            });
-            if self.waiting.is_empty() || wave == waves || (wave > 0 && is_interrupted()) {
+            self.put_in_order();
+            if self.unfinished().next().is_none() || wave == waves || (wave > 0 && is_interrupted()) {
                 break;
             }
-            let chosen: Vec<WrongProgram> = self.waiting.drain(..self.waiting.len().min(WAVE)).collect();
-            expressions.extend(self.take_wave(runner, chosen)?);
+            let resumed = self.faulting.pop().map(|it| (it, true));
+            let fresh = self.waiting.drain(..self.waiting.len().min(WAVE)).map(|it| (it, false));
+            let chosen: Vec<_> = resumed.into_iter().chain(fresh).collect();
+            expressions.extend(self.take_wave(backend, chosen)?);
         }
         self.turned_away += self.waiting.drain(self.waiting.len().min(MOST_WAITING)..).count() as u64;
         Ok(expressions)
     }
 
-    fn take_wave(&mut self, runner: &BatchRunner, chosen: Vec<WrongProgram>) -> Result<Vec<Suspect>> {
-        // The wrong value is filled in when it is seen again.
-        let failures: Vec<_> =
-            chosen.into_iter().map(|(case, build)| Failure::new(case, build, Value::zero(Ty::I32))).collect();
-        let repeated: Vec<_> = repeat(runner, &failures)?.into_iter().flatten().collect();
-        self.unconfirmed += (failures.len() - repeated.len()) as u64;
-        let shrunk = super::control::restated(runner, shrink(runner, repeated.clone())?)?;
-        self.signatures.extend(shrunk.iter().map(|it| it.instance.program().signature()));
+    /// A program that holds what earlier ones shrank to most likely has their cause, so it waits longest. If that cause
+    /// makes the GPU fault, the program is not shrunk at all.
+    fn put_in_order(&mut self) {
+        for list in [&mut self.waiting, &mut self.faulting] {
+            let is_dear = |(case, _): &mut WrongProgram| count_held(&self.faulting_constructs, case) > 0;
+            self.turned_away += list.extract_if(.., is_dear).count() as u64;
+        }
+        self.waiting.sort_by_cached_key(|(case, _)| (count_held(&self.signatures, case), case.size()));
+        self.faulting.sort_by_cached_key(|(case, _)| std::cmp::Reverse(case.size()));
+    }
 
-        let as_expression = |failure: &Failure<ProgramCase>| {
-            let lanes = (0..failure.instance.lanes()).filter_map(|lane| failure.instance.as_expression(lane));
-            // What is wrong only as PTX has no expression.
-            let lanes = lanes.filter(|_| !failure.instance.is_ptx());
-            let candidates: Vec<_> =
-                lanes.map(|case| Failure::new(CaseInContext::alone(case), failure.build, failure.observed)).collect();
-            let wrong = repeat(runner, &candidates)?.into_iter().flatten().next();
-            Ok(wrong.map(|it| Suspect::alone(it.instance.case, it.observed, it.build)))
-        };
-        let expressions = shrunk.par_iter().map(as_expression).collect::<Result<Vec<_>>>()?;
-        // A candidate may have been wrong only among the others in its file. Then the program that it came from is tried.
-        let confirm = |(end, start): (&Failure<ProgramCase>, &Failure<ProgramCase>)| {
-            let confirm = |it: &Failure<ProgramCase>| ProgramFinding::confirm(runner.backend, &it.instance, it.build);
-            confirm(end)?.map_or_else(|| confirm(start), |finding| Ok(Some(finding)))
-        };
-        let programs =
-            shrunk.iter().zip(&repeated).zip(&expressions).filter(|(_, it)| it.is_none()).map(|(pair, _)| pair);
-        for finding in programs.collect::<Vec<_>>().into_par_iter().map(confirm).collect::<Result<Vec<_>>>()? {
-            match finding {
-                Some(finding) if self.findings.iter().any(|known| known.accounts_for(&finding)) => {}
-                Some(finding) => self.findings.push(finding),
-                None => self.unconfirmed += 1,
+    /// Each program comes with whether it has made the GPU fault before.
+    fn take_wave(&mut self, backend: &dyn Backend, chosen: Vec<(WrongProgram, bool)>) -> Result<Vec<Suspect>> {
+        let traces = chosen.par_iter().with_max_len(1).map(|(wrong, _)| trace(backend, wrong));
+        let traces = traces.collect::<Result<Vec<_>>>()?;
+        self.rounds += traces.iter().map(|it| it.rounds).max().unwrap_or(0);
+        let mut expressions = Vec::new();
+        for (((_, build), has_faulted), trace) in chosen.into_iter().zip(traces) {
+            let strategy = if build == Build::PTX { Strategy::Ptx } else { Strategy::Programs };
+            self.signatures.extend(trace.signature);
+            match trace.outcome {
+                Traced::NotAgain => self.unconfirmed += 1,
+                Traced::Unfinished(smaller) => self.faulting.push(smaller),
+                Traced::Expression(suspect) => expressions.push(Suspect { strategy: Some(strategy), ..suspect }),
+                Traced::Program(finding) => {
+                    let constructs = finding.case.program().construct_signature();
+                    let is_dear = (has_faulted || trace.has_faulted) && constructs.len() >= TELLING_CONSTRUCTS;
+                    self.faulting_constructs.extend(is_dear.then_some(constructs));
+                    let index = self.index_for(*finding);
+                    self.sightings.insert((strategy, index));
+                }
             }
         }
-        Ok(expressions.into_iter().flatten().collect())
+        Ok(expressions)
     }
 }

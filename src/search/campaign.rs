@@ -1,7 +1,8 @@
 //! Shares the batches of a campaign out between expressions, idioms, programs and the PTX route.
 
-use super::Examined;
 use super::pipeline::Batches;
+use super::yields::Yields;
+use super::{Examined, Steering};
 use crate::error::Result;
 use crate::expr::emit::Backend;
 use crate::expr::generate::patterns::Coverage;
@@ -12,6 +13,7 @@ use crate::program::batches;
 use crate::search::Strategy;
 use crate::toolchain::Build;
 use crate::toolchain::meter::{self, Phase};
+use std::time::Instant;
 
 /// What a batch holds.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -25,9 +27,9 @@ enum Kind {
 }
 
 /// The batches of a mixed campaign go round this list.
-const MIXED: [Kind; 9] = {
+const MIXED: [Kind; 11] = {
     use Kind::*;
-    [Expressions, Expressions, Idioms, Ptx, Programs, Idioms, Ptx, Programs, Ptx]
+    [Expressions, Expressions, Idioms, Ptx, Programs, Idioms, Ptx, Idioms, Ptx, Idioms, Ptx]
 };
 /// One batch of programs in so many is built under `-G` too. A wrong program always is, once it has been shrunk.
 const DEBUG_PERIOD: u64 = 3;
@@ -41,6 +43,8 @@ pub struct CampaignBatches<'a> {
     ops: &'a [&'static Op],
     /// How many of the backends the user named. Programs do not go to the variations after those.
     named: usize,
+    pub steering: Steering,
+    pub yields: Yields,
 }
 
 impl<'a> CampaignBatches<'a> {
@@ -60,8 +64,19 @@ impl<'a> CampaignBatches<'a> {
             Strategy::Mixed if !is_narrowed => &MIXED,
             _ => &[Kind::Expressions],
         };
+        let steering = Steering::default();
+        let expressions = |strategy| expressions(strategy).steered(&steering);
         let idioms = turns.contains(&Kind::Idioms).then(|| expressions(Strategy::Idioms));
-        CampaignBatches { expressions: expressions(strategy), idioms, turns, seed, ops, named }
+        CampaignBatches {
+            expressions: expressions(strategy),
+            idioms,
+            turns,
+            seed,
+            ops,
+            named,
+            steering,
+            yields: Yields::default(),
+        }
     }
 
     pub fn coverage(&self, batches: u64) -> Vec<Coverage> {
@@ -73,7 +88,8 @@ impl<'a> CampaignBatches<'a> {
         let targets = backends[..self.named].iter().map(|it| it.target());
         let oldest = targets.min_by_key(|it| (it.arch.number(), it.toolkit.release())).unwrap_or(backends[0].target());
         let batch = if kind == Kind::Ptx { batches::ptx_batch } else { batches::batch };
-        let cases = meter::time(Phase::Generating, || batch(self.seed, number, self.ops, oldest));
+        let mut cases = meter::time(Phase::Generating, || batch(self.seed, number, self.ops, oldest));
+        cases.retain(|case| !self.steering.leaves_out(number, case.program().ops()));
         let examine = |(index, backend): (usize, &&dyn Backend)| {
             let Some(runner) = backend.runner().filter(|_| index < self.named) else { return Ok(Examined::default()) };
             let has_debug = number.is_multiple_of(DEBUG_PERIOD) && runner.runs_code();
@@ -88,11 +104,17 @@ impl Batches for CampaignBatches<'_> {
     fn examine(&self, batch: u64, backends: &[&dyn Backend]) -> Option<Result<Vec<Examined>>> {
         let kind = self.turns[(batch % self.turns.len() as u64) as usize];
         let number = turns_taken(self.turns, &kind, batch);
-        match kind {
-            Kind::Expressions => self.expressions.examine(number, backends),
-            Kind::Idioms => self.idioms.as_ref()?.examine(number, backends),
-            Kind::Programs | Kind::Ptx => Some(self.examine_programs(kind, number, backends)),
-        }
+        let started = Instant::now();
+        let (strategy, mut examined) = match kind {
+            Kind::Expressions => (self.expressions.strategy_of(number), self.expressions.examine(number, backends)?),
+            Kind::Idioms => (Strategy::Idioms, self.idioms.as_ref()?.examine(number, backends)?),
+            Kind::Programs => (Strategy::Programs, self.examine_programs(kind, number, backends)),
+            Kind::Ptx => (Strategy::Ptx, self.examine_programs(kind, number, backends)),
+        };
+        let cases = examined.iter().flatten().map(|it| it.counts.judged).sum();
+        self.yields.add_batch(strategy, cases, started.elapsed());
+        examined.iter_mut().flatten().flat_map(|it| &mut it.suspects).for_each(|it| it.strategy = Some(strategy));
+        Some(examined)
     }
 
     fn ends_round(&self, batches_done: u64) -> bool {

@@ -137,7 +137,7 @@ impl State {
                 .chain(it.programs.findings.iter().map(Record::of_program))
                 .collect()
         };
-        self.waiting_programs = hunt.triages.iter().map(|it| it.programs.waiting.clone()).collect();
+        self.waiting_programs = hunt.triages.iter().map(|it| it.programs.unfinished().cloned().collect()).collect();
         self.crashes = crash_log::crashes().into_iter().map(|it| StoredCrash::new(it).record()).collect();
         (self.next_batch, self.counts) = (next_batch, hunt.counts.clone());
         self.findings = hunt.triages.iter().map(records).collect();

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
 pub enum Strategy {
     /// Patterns, swarm, idioms, programs and PTX in turn
@@ -19,4 +19,10 @@ pub enum Strategy {
     Ptx,
     /// Code that almost matches an idiom such as a rotation or a clamp, and small integer expressions
     Idioms,
+}
+
+impl Strategy {
+    pub fn name(self) -> String {
+        format!("{self:?}").to_lowercase()
+    }
 }

@@ -1,9 +1,8 @@
 //! The triage of every kind of case for one target.
 
-use super::Examined;
+use super::{Examined, Strategy};
 use crate::error::Result;
 use crate::expr::emit::Backend;
-use crate::expr::reduce::BatchRunner;
 use crate::expr::triage::Triage;
 use crate::program::ProgramTriage;
 use crate::report::Entry;
@@ -14,13 +13,11 @@ const EXPRESSION_WAVES: usize = 2;
 pub struct TargetTriage<'a> {
     pub expressions: Triage<'a>,
     pub programs: ProgramTriage,
-    program_runner: BatchRunner<'a>,
 }
 
 impl<'a> From<Triage<'a>> for TargetTriage<'a> {
     fn from(expressions: Triage<'a>) -> TargetTriage<'a> {
-        let program_runner = BatchRunner::new(expressions.runner.backend);
-        TargetTriage { expressions, programs: ProgramTriage::default(), program_runner }
+        TargetTriage { expressions, programs: ProgramTriage::default() }
     }
 }
 
@@ -42,9 +39,9 @@ impl<'a> TargetTriage<'a> {
     /// Both kinds are shrunk side by side, since each is a long chain of small compiles. A program that shrinks to a
     /// single expression joins the causes of those; unless this is the last round, it waits for the next to do so.
     pub fn digest(&mut self, mut examined: Examined, waves: usize, is_last: bool) -> Result<()> {
-        let wrong = std::mem::take(&mut examined.wrong_programs);
+        let (wrong, backend) = (std::mem::take(&mut examined.wrong_programs), self.backend());
         let (suspects, digested) = rayon::join(
-            || self.programs.digest(&self.program_runner, wrong, waves.div_ceil(EXPRESSION_WAVES)),
+            || self.programs.digest(backend, wrong, waves.div_ceil(EXPRESSION_WAVES)),
             || self.expressions.digest(examined, waves),
         );
         let suspects = digested.and(suspects)?;
@@ -60,7 +57,18 @@ impl<'a> TargetTriage<'a> {
 
     /// The rounds of compiling that went into shrinking.
     pub fn rounds(&self) -> usize {
-        self.expressions.runner.rounds() + self.program_runner.rounds()
+        self.expressions.runner.rounds() + self.programs.rounds
+    }
+
+    /// Each strategy with the id of each finding that it has met.
+    pub fn sightings(&self) -> impl Iterator<Item = (Strategy, String)> {
+        let (expressions, programs) = (&self.expressions, &self.programs);
+        let of_programs = programs.sightings.iter().map(|&(strategy, index)| (strategy, programs.findings[index].id()));
+        expressions
+            .sightings
+            .iter()
+            .map(|&(strategy, index)| (strategy, expressions.findings[index].id()))
+            .chain(of_programs)
     }
 
     pub fn causes(&self) -> usize {

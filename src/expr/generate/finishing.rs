@@ -63,7 +63,7 @@ impl<'a> Respelling<'a> {
 }
 
 /// The case with about `percent` of its operations as PTX instructions, which nvcc's optimiser cannot rewrite.
-fn respelled(case: &Case, menu: &Menu, percent: u8, rng: &mut Rng) -> Option<Case> {
+pub fn respelled(case: &Case, menu: &Menu, percent: u8, rng: &mut Rng) -> Option<Case> {
     let mut respelling = Respelling { menu, draft: Draft::of(case), percent, done: Vec::new() };
     let expr = respelling.of(&case.expr, rng)?;
     Some(respelling.draft.finish(&expr))

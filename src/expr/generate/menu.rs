@@ -132,6 +132,11 @@ impl Menu {
         (0..32).filter_map(draw).find(|op| fits(op))
     }
 
+    /// The featured rows of any one concept.
+    pub fn featured_concept(&self, rng: &mut Rng) -> Option<&[&'static Op]> {
+        rng.choice(&self.featured).map(Vec::as_slice)
+    }
+
     fn same_concept(&self, op: &Op) -> impl Iterator<Item = &'static Op> {
         let is_kin = move |other: &&'static Op| other.params.len() == op.params.len() && *other != op;
         self.cheap.get(op.concept).into_iter().flatten().copied().filter(is_kin)

@@ -13,7 +13,7 @@ mod limits;
 mod menu;
 pub mod mutate;
 mod operands;
-mod order;
+pub mod order;
 pub mod patterns;
 mod probes;
 pub mod restate;

@@ -2,9 +2,13 @@
 //! instructions that can show one bug then come to one case.
 
 use super::draft::{Draft, is_word, working_type};
+use super::finishing::respelled;
+use super::menu::{Menu, Topic};
 use crate::expr::lang::{Case, Expr, Ty};
 use crate::expr::oracle::nominal;
 use crate::ops::{self, Family, Op};
+use fastrand::Rng;
+use std::sync::LazyLock;
 
 /// For one instruction.
 const MOST_RESTATEMENTS: usize = 3;
@@ -12,6 +16,13 @@ const MOST_RESTATEMENTS: usize = 3;
 /// How far a case is from plain C++.
 pub fn instruction_weight(case: &Case) -> usize {
     case.expr.ops().map(|op| usize::from(op.instruction.is_some()) + usize::from(op.family == Family::Predicated)).sum()
+}
+
+/// The case with as many of its operations as PTX instructions as can be. What is wrong only when ptxas gets it as
+/// written may be wrong in this form too.
+pub fn as_instructions(case: &Case) -> Option<Case> {
+    static MENU: LazyLock<Menu> = LazyLock::new(|| Menu::new(&Vec::from_iter(ops::all()), Topic::Instructions));
+    respelled(case, &MENU, 100, &mut Rng::with_seed(0))
 }
 
 /// The rows that may do what an instruction does, each with the arguments that it takes.

@@ -10,12 +10,14 @@ use crate::expr::emit::Backend;
 use crate::expr::generate::deep::DeepShapes;
 use crate::expr::generate::idioms::Idioms;
 use crate::expr::generate::inputs;
+use crate::expr::generate::order::rng_for;
 use crate::expr::generate::patterns::{Coverage, Patterns};
 use crate::expr::generate::schedule::{GroupSchedule, Share};
 use crate::expr::generate::trees::{Style, random_bytes};
 use crate::expr::lang::Case;
 use crate::ops::Op;
-use crate::search::Strategy;
+use crate::search::{Steering, Strategy};
+use crate::toolchain::Build;
 use crate::toolchain::meter::{self, Phase};
 use arbitrary::Unstructured;
 use fastrand::Rng;
@@ -33,6 +35,8 @@ const MOST_BATCHES_PER_ROUND: u64 = 48;
 const SCAN_PERIOD: u64 = 5;
 /// One batch in so many goes to a variation. No turn of the schedule keeps step with it.
 const VARIATION_PERIOD: u64 = 7;
+/// With a GPU, one batch in so many is built under `-G` too. A wrong case always is, once it has been shrunk.
+const DEBUG_PERIOD: u64 = 4;
 const MOST_SHARDS_IN_VIEW: u64 = 8;
 /// So many of the cases that the compiler rewrote in a batch of idioms get further variants, and so many each.
 const MOST_REWRITTEN: usize = 40;
@@ -51,6 +55,7 @@ pub struct Campaign {
     step_back: u64,
     /// How many of the backends, at their end, are the first one with other flags or compile paths.
     variations: usize,
+    steering: Steering,
 }
 
 fn cost(case: &Case) -> usize {
@@ -78,11 +83,16 @@ impl Campaign {
             repeats: Repeats::default(),
             step_back: 1,
             variations: 0,
+            steering: Steering::default(),
         }
     }
 
     pub fn varied(self, variations: usize) -> Campaign {
         Campaign { variations, ..self }
+    }
+
+    pub fn steered(self, steering: &Steering) -> Campaign {
+        Campaign { steering: steering.clone(), ..self }
     }
 
     /// To know what the other shards hold, a shard must generate their batches too. That is worth it only for a few.
@@ -125,7 +135,11 @@ impl Campaign {
     /// The cases of one batch. There are none once a campaign of patterns alone has tried all of that group's.
     pub fn cases(&self, batch: u64) -> Vec<Case> {
         if let Some((idioms, deep)) = &self.idioms {
-            let cases = if batch.is_multiple_of(2) { idioms.batch(batch / 2) } else { deep.batch(batch / 2) };
+            let cases = match (batch % 3, batch / 3) {
+                (0, turn) => idioms.batch(turn),
+                (1, turn) => deep.batch(turn),
+                (_, turn) => idioms.surrounded_batch(turn),
+            };
             if !cases.is_empty() {
                 return cases;
             }
@@ -173,13 +187,32 @@ impl Campaign {
         let mut rng = Rng::with_seed(rustc_hash::FxBuildHasher.hash_one((self.seed, batch, "variants")));
         let variants = |case| idioms.variants_of(case, &mut rng).into_iter().take(VARIANTS_OF_REWRITTEN);
         let chosen = rewritten(&compiled).into_iter().take(MOST_REWRITTEN);
-        Ok(meter::time(Phase::Generating, || chosen.flat_map(variants).collect()))
+        let is_kept = |case: &Case| !self.steering.leaves_out(batch, case.expr.ops());
+        Ok(meter::time(Phase::Generating, || chosen.flat_map(variants).filter(is_kept).collect()))
+    }
+
+    /// A variation keeps `-G`, since some change only that build.
+    fn builds(&self, batch: u64, backend: &dyn Backend) -> Vec<Build> {
+        let has_debug = !self.runs_code || self.is_varied(batch) || rng_for((batch, "debug")).u64(..DEBUG_PERIOD) == 0;
+        backend.target().builds().iter().copied().filter(|&build| has_debug || build != Build::DEBUG).collect()
+    }
+
+    fn is_varied(&self, batch: u64) -> bool {
+        self.variations > 0 && batch % VARIATION_PERIOD == VARIATION_PERIOD - 1
+    }
+
+    /// The strategy that a batch follows, which is never the mixed one.
+    pub fn strategy_of(&self, batch: u64) -> Strategy {
+        match self.strategy {
+            Strategy::Mixed if self.is_enumerated(batch) => Strategy::Patterns,
+            Strategy::Mixed => Strategy::Swarm,
+            own => own,
+        }
     }
 
     /// Whether a backend gets a batch. A variation takes the first one's place.
     fn goes_to(&self, batch: u64, backend: usize, backends: usize) -> bool {
-        let named = backends - self.variations;
-        let is_varied = self.variations > 0 && batch % VARIATION_PERIOD == VARIATION_PERIOD - 1;
+        let (named, is_varied) = (backends - self.variations, self.is_varied(batch));
         match backend.checked_sub(named) {
             Some(variation) => is_varied && batch / VARIATION_PERIOD % self.variations as u64 == variation as u64,
             None => backend > 0 || !is_varied,
@@ -196,9 +229,10 @@ impl Batches for Campaign {
         meter::time(Phase::Generating, || {
             self.repeats.drop_from(&mut cases, batch, self.step_back, |it| self.cases(it))
         });
-        let cases = PackedCases::from_iter(cases);
+        cases.retain(|case| !self.steering.leaves_out(batch, case.expr.ops()));
+        let (cases, rows) = (PackedCases::from_iter(cases), &|_, case: &Case| inputs::rows_with_limits(case));
         let staged = |backend: &&'a dyn Backend| {
-            let mut staged = Staged::new(*backend, &cases, &|_, case| inputs::rows_with_limits(case));
+            let mut staged = Staged::in_builds(*backend, self.builds(batch, *backend), &cases, rows);
             // A pattern that is undefined on every input is no program to test.
             if self.is_enumerated(batch) {
                 staged.forget_dropped();
@@ -209,7 +243,7 @@ impl Batches for Campaign {
             let (backend, variants) = (staged.backend, self.variants(batch, &staged)?);
             let mut examined = staged.judge(&mut |_, _| {})?;
             if !variants.is_empty() {
-                let staged = Staged::new(backend, &variants, &|_, case| inputs::rows_with_limits(case));
+                let staged = Staged::in_builds(backend, self.builds(batch, backend), &variants, rows);
                 examined.merge(staged.judge(&mut |_, _| {})?);
             }
             if self.place(batch).1 % SCAN_PERIOD == SCAN_PERIOD - 1 {

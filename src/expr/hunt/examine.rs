@@ -29,6 +29,7 @@ type Inputs<'a> = &'a dyn Fn(usize, &Case) -> Rows;
 /// A batch that is compiled, and not yet run.
 pub struct Staged<'a> {
     pub backend: &'a dyn Backend,
+    builds: Vec<Build>,
     cases: &'a PackedCases,
     inputs: Inputs<'a>,
     /// Of the cases that are compiled, in the order of the kernels.
@@ -76,13 +77,25 @@ fn row_bytes(case: &Case, builds: usize) -> usize {
 
 impl<'a> Staged<'a> {
     pub fn new(backend: &'a dyn Backend, cases: &'a PackedCases, inputs: Inputs<'a>) -> Staged<'a> {
+        Staged::in_builds(backend, backend.target().builds().to_vec(), cases, inputs)
+    }
+
+    pub fn in_builds(
+        backend: &'a dyn Backend,
+        builds: Vec<Build>,
+        cases: &'a PackedCases,
+        inputs: Inputs<'a>,
+    ) -> Staged<'a> {
         let (flags, mut dropped) = (backend.target().oracle_flags(), Counts::default());
-        let builds = backend.target().builds().len();
         let stage = |(index, case): (usize, Case)| {
             let (rows, mut doubts) = (inputs(index, &case), Vec::new());
             let doubt = |row: &Row| CaseAtInput::new(&case, row, flags).allowed(AllowedTransform::AsWritten).err();
             if rows.iter().any(|row| doubt(&row).inspect(|&it| doubts.push(it)).is_none()) {
-                return Some(((kernel_kind(&case), rows.len() > 1000), index, rows.len() * row_bytes(&case, builds)));
+                return Some((
+                    (kernel_kind(&case), rows.len() > 1000),
+                    index,
+                    rows.len() * row_bytes(&case, builds.len()),
+                ));
             }
             doubts.iter().for_each(|&doubt| dropped.results_undecided.add(doubt, 1));
             dropped.undecided.add(*doubts.last()?, 1);
@@ -94,8 +107,8 @@ impl<'a> Staged<'a> {
         let bytes = kept.iter().map(|(.., bytes)| bytes).sum();
         let indices: Vec<usize> = kept.into_iter().map(|(_, index, _)| index).collect();
         let compile = |&build| compile_ahead(backend, &|| without_rows(cases, &indices), kernels, build);
-        let compiled = backend.target().builds().iter().filter_map(compile).collect();
-        Staged { backend, cases, inputs, indices, bytes, dropped, compiled }
+        let compiled = builds.iter().filter_map(compile).collect();
+        Staged { backend, builds, cases, inputs, indices, bytes, dropped, compiled }
     }
 
     pub fn forget_dropped(&mut self) {
@@ -135,7 +148,7 @@ impl<'a> Staged<'a> {
             meter::time(Phase::Judging, || self.indices.iter().map(fill).unzip());
         let kernels = kernels(&trials);
         let in_build = |&build| Ok((build, observe(self.backend, &kernels, build)?));
-        let outcomes = target.builds().iter().map(in_build).collect::<Result<Vec<_>>>()?;
+        let outcomes = self.builds.iter().map(in_build).collect::<Result<Vec<_>>>()?;
         Ok(meter::time(Phase::Judging, || judge.file(&kernels, &allowed, &outcomes)))
     }
 }

@@ -3,6 +3,7 @@
 use super::Symptom;
 use super::packed::{CompressedCases, PackedCases};
 use crate::expr::lang::{Case, Value};
+use crate::search::Strategy;
 use crate::toolchain::Build;
 use std::sync::Arc;
 
@@ -39,10 +40,12 @@ pub struct Suspect {
     pub build: Build,
     /// Its file, if it had neighbours, with its own kernel and its place in that.
     pub among: Option<(PackedFile, usize, usize)>,
+    /// The one that made it, in a campaign.
+    pub strategy: Option<Strategy>,
 }
 
 impl Suspect {
     pub fn alone(case: Case, observed: Value, build: Build) -> Suspect {
-        Suspect { symptom: Symptom::of(&case, observed), case, observed, build, among: None }
+        Suspect { symptom: Symptom::of(&case, observed), case, observed, build, among: None, strategy: None }
     }
 }

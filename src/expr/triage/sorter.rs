@@ -8,6 +8,7 @@ use crate::expr::emit::Backend;
 use crate::expr::hunt::{Divergence, Examined, Suspect};
 use crate::expr::lang::case_file;
 use crate::expr::reduce::{BatchRunner, Failure, Isolation, Probed, settle, sharpen, shrink};
+use crate::search::Strategy;
 use rustc_hash::FxHashSet;
 use std::collections::BTreeSet;
 
@@ -34,6 +35,8 @@ pub struct Triage<'a> {
     traced: FxHashSet<String>,
     /// The rounds of compiling that went into extents and workarounds, and not into shrinking.
     pub rounds_explaining: usize,
+    /// The strategies that have met each finding, which is given by its index.
+    pub sightings: BTreeSet<(Strategy, usize)>,
 }
 
 /// A shrunk suspect.
@@ -75,6 +78,7 @@ impl<'a> Triage<'a> {
             triggers,
             traced,
             rounds_explaining,
+            sightings: BTreeSet::new(),
         }
     }
 
@@ -141,6 +145,7 @@ impl<'a> Triage<'a> {
         if let Some(&(_, index)) = found.filter(|_| suspect.case.expr.only_op().is_some()) {
             self.findings[index].relate(&suspect.case, suspect.observed);
         }
+        self.sightings.extend(suspect.strategy.zip(found.map(|&(_, index)| index)));
         found.is_some()
     }
 
@@ -155,7 +160,10 @@ impl<'a> Triage<'a> {
         shrunk.iter_mut().for_each(|(_, it)| it.instance.case = case_file::as_stored(&it.instance.case));
         self.traced.extend(shrunk.iter().filter_map(|(suspect, _)| tree_code(suspect)));
         // A core that a batch could have shown with no further work needs none now.
-        shrunk.retain(|(_, it)| !self.is_triggered(&Suspect::alone(it.instance.case.clone(), it.observed, it.build)));
+        shrunk.retain(|(Suspect { strategy, .. }, it)| {
+            let core = Suspect::alone(it.instance.case.clone(), it.observed, it.build);
+            !self.is_triggered(&Suspect { strategy: *strategy, ..core })
+        });
         let shrunk = self.without_plain_failures(shrunk)?;
         let count = shrunk.len();
         let located = locate(&self.runner, &shrunk.iter().map(|(_, it)| &it.instance).collect::<Vec<_>>())?;
@@ -177,7 +185,9 @@ impl<'a> Triage<'a> {
         for ((suspect, failure), outcomes) in shrunk.into_iter().zip(outcomes) {
             let mut builds = plain.target.builds().iter().zip(&outcomes);
             match builds.find_map(|(build, it)| Some((failure.instance.wrong_value(it, plain.flags)?, *build))) {
-                Some((wrong, build)) => self.for_plain.push(failure.instance.as_suspect(wrong, build)),
+                Some((wrong, build)) => self
+                    .for_plain
+                    .push(Suspect { strategy: suspect.strategy, ..failure.instance.as_suspect(wrong, build) }),
                 None => own.push((suspect, failure)),
             }
         }
@@ -213,6 +223,7 @@ impl<'a> Triage<'a> {
                 self.findings.len() - 1
             });
             self.learn(index, &example.failure, &[], !example.is_single());
+            self.sightings.extend(example.suspect.strategy.zip(Some(index)));
         }
         match isolation {
             Isolation::Kernel if !misled.is_empty() => self.take_wave(&misled, Isolation::File)?,
@@ -226,6 +237,7 @@ impl<'a> Triage<'a> {
             };
             self.learn(index, settled, &extent, true);
             self.learn(index, &example.failure, &[], false);
+            self.sightings.extend(example.suspect.strategy.zip(Some(index)));
         }
         Ok(())
     }

@@ -14,7 +14,7 @@ use fastrand::Rng;
 const ENOUGH_OPERATIONS: usize = 7;
 
 /// Templates by their type.
-type ByType = [Vec<Idiom>; Ty::ALL.len()];
+pub type ByType = [Vec<Idiom>; Ty::ALL.len()];
 
 pub struct Composer {
     /// Those of the topic's own types.
@@ -23,12 +23,12 @@ pub struct Composer {
     neighbours: ByType,
 }
 
-fn by_type(idioms: &[Idiom]) -> ByType {
+pub fn by_type(idioms: &[Idiom]) -> ByType {
     Ty::ALL.map(|ty| idioms.iter().copied().filter(|idiom| idiom.ty == ty).collect())
 }
 
 /// `host` with one of its variables replaced by `guest`. Its other variables may become those of the guest.
-fn plugged(host: &Case, guest: &Case, variable: usize, rng: &mut Rng) -> Option<Case> {
+pub fn plugged(host: &Case, guest: &Case, variable: usize, rng: &mut Rng) -> Option<Case> {
     let mut draft = Draft::of(guest);
     let shared = draft.variables();
     let mut expr = draft.adopt(host);
@@ -70,6 +70,31 @@ pub fn stored(case: Case, ty: Ty, rng: &mut Rng) -> Option<Case> {
     Some(draft.finish(&expr))
 }
 
+/// One operation on variables and constants. `operand` is the type of a variable that it must have.
+pub fn single(op: &'static Op, operand: Option<Ty>, rng: &mut Rng) -> Option<Case> {
+    let (mut draft, mut given) = (Draft::default(), vec![None; op.params.len()]);
+    if let Some(ty) = operand {
+        let fits = |&param: &usize| is_alike(op.params[param], ty) && !is_control(op, param);
+        let param = one_of(&(0..given.len()).filter(fits).collect::<Vec<_>>(), rng)?;
+        given[param] = Some(draft.variable(op.params[param]));
+    }
+    let expr = draft.completed(op, given, rng)?;
+    Some(draft.finish(&expr))
+}
+
+/// The case with its last operation done a few times more, each time on the result before, as in an unrolled loop.
+pub fn repeated(case: &Case, rng: &mut Rng) -> Option<Case> {
+    let (op, mut draft, mut expr) = (case.expr.op()?, Draft::of(case), case.expr.clone());
+    let is_carried = |&param: &usize| is_alike(op.params[param], op.result) && !is_control(op, param);
+    let carried = one_of(&(0..op.params.len()).filter(is_carried).collect::<Vec<_>>(), rng)?;
+    for _ in 0..rng.usize(1..=4) {
+        let mut args = case.expr.args().to_vec();
+        args[carried] = expr;
+        expr = draft.apply(op, args)?;
+    }
+    Some(draft.finish(&expr))
+}
+
 impl Composer {
     pub fn new(topic: Topic) -> Composer {
         let is_own =
@@ -83,18 +108,6 @@ impl Composer {
         let case = idiom.draw(rng)?;
         let change = rng.bool().then(|| changes::all(&case, menu, rng.u64(..)).first().copied()).flatten();
         stored(change.and_then(|change| change.apply(&case, menu, rng)).unwrap_or(case), idiom.ty, rng)
-    }
-
-    /// One operation on variables and constants. `operand` is the type of a variable that it must have.
-    fn single(op: &'static Op, operand: Option<Ty>, rng: &mut Rng) -> Option<Case> {
-        let (mut draft, mut given) = (Draft::default(), vec![None; op.params.len()]);
-        if let Some(ty) = operand {
-            let fits = |&param: &usize| is_alike(op.params[param], ty) && !is_control(op, param);
-            let param = one_of(&(0..given.len()).filter(fits).collect::<Vec<_>>(), rng)?;
-            given[param] = Some(draft.variable(op.params[param]));
-        }
-        let expr = draft.completed(op, given, rng)?;
-        Some(draft.finish(&expr))
     }
 
     /// A part that works in about the type `ty`, to take a value of it or to give one.
@@ -115,12 +128,12 @@ impl Composer {
                 let fits = |op: &Op| {
                     if takes { op.params.iter().any(|&it| is_alike(it, ty)) } else { is_alike(op.result, ty) }
                 };
-                Self::single(menu.pick(fits, rng)?, takes.then_some(ty), rng)
+                single(menu.pick(fits, rng)?, takes.then_some(ty), rng)
             }
         }
     }
 
-    /// The case with one more part before it, after it or beside it.
+    /// The case with one more part before it, after it or beside it, or with its last operation repeated.
     pub fn extended(&self, case: &Case, menu: &Menu, rng: &mut Rng) -> Option<Case> {
         let variable = |case: &Case, like: Option<Ty>, rng: &mut Rng| {
             let fits = |ty: Ty| like.is_none_or(|like| is_alike(like, ty) || (like == Ty::Bool && is_word(ty)));
@@ -128,7 +141,8 @@ impl Composer {
             let open: Vec<usize> = open.map(|(index, _)| index).collect();
             if rng.bool() { open.first().copied() } else { one_of(&open, rng) }
         };
-        match rng.u8(..10) {
+        match rng.u8(..11) {
+            10 => repeated(case, rng),
             0..4 => {
                 let host = self.part(case.expr.ty(), true, menu, rng)?;
                 plugged(&host, case, variable(&host, Some(case.expr.ty()), rng)?, rng)
@@ -160,7 +174,7 @@ impl Composer {
         let single_percent = if menu.topic == Topic::Instructions { 60 } else { 20 };
         let mut case = if rng.u8(..100) < single_percent {
             let wants_integers = menu.topic.own_types().is_empty() && rng.bool();
-            Self::single(menu.pick(|op| !wants_integers || is_on_integers(op), rng)?, None, rng)?
+            single(menu.pick(|op| !wants_integers || is_on_integers(op), rng)?, None, rng)?
         } else {
             Self::near_miss(one_of(&self.own, rng)?, menu, rng)?
         };

@@ -18,6 +18,7 @@ pub struct Idiom {
 pub static IDIOMS: LazyLock<Vec<Idiom>> =
     LazyLock::new(|| [include_str!("integers.txt"), include_str!("floats.txt")].into_iter().flat_map(read).collect());
 pub static NEIGHBOURS: LazyLock<Vec<Idiom>> = LazyLock::new(|| read(include_str!("neighbours.txt")));
+pub static ABSORBED: LazyLock<Vec<Idiom>> = LazyLock::new(|| read(include_str!("absorbed.txt")));
 
 #[rustfmt::skip]
 const TYPE_NAMES: [(&str, Ty); 14] = [

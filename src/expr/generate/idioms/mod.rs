@@ -6,6 +6,7 @@
 mod changes;
 mod compose;
 mod library;
+mod surroundings;
 
 use super::finishing::{bound, cost, usable};
 use super::menu::Topic::{Bfloat16, Half, Instructions, Plain};
@@ -17,10 +18,13 @@ use crate::ops::Op;
 use compose::Composer;
 use fastrand::Rng;
 use rustc_hash::FxHashSet;
+use surroundings::Surroundings;
 
 #[rustfmt::skip]
 const TURNS: [Topic; 12] =
     [Plain, Instructions, Plain, Instructions, Plain, Half, Plain, Instructions, Plain, Instructions, Plain, Bfloat16];
+const SURROUNDED_TURNS: [Topic; 8] =
+    [Instructions, Instructions, Half, Instructions, Plain, Instructions, Bfloat16, Instructions];
 /// In units of one exact operation.
 const BATCH_COST: usize = 6000;
 /// The single idioms in a batch of built-in types. The 16-bit floats cost three times as much to compile.
@@ -34,6 +38,7 @@ pub struct Idioms {
     menus: Menus,
     /// For each menu.
     composers: Vec<Composer>,
+    surroundings: Surroundings,
     seed: u64,
     runs_code: bool,
 }
@@ -41,7 +46,8 @@ pub struct Idioms {
 impl Idioms {
     pub fn new(ops: &[&'static Op], seed: u64, runs_code: bool) -> Idioms {
         let menus = Menus::new(ops, &TURNS);
-        Idioms { composers: menus.all.iter().map(|menu| Composer::new(menu.topic)).collect(), menus, seed, runs_code }
+        let composers = menus.all.iter().map(|menu| Composer::new(menu.topic)).collect();
+        Idioms { composers, menus, surroundings: Surroundings::new(), seed, runs_code }
     }
 
     /// Empty if none of the operations is cheap and exact.
@@ -66,6 +72,20 @@ impl Idioms {
             }
         }
         cases
+    }
+
+    /// Instructions and intrinsics, each amid operations that may be merged into it. Empty if the turn has none.
+    pub fn surrounded_batch(&self, number: u64) -> Vec<Case> {
+        let topic = SURROUNDED_TURNS[(number % SURROUNDED_TURNS.len() as u64) as usize];
+        let Some(menu) = self.menus.all.iter().find(|menu| menu.topic == topic) else { return Vec::new() };
+        let rng = &mut rng_for((self.seed, number, "surroundings"));
+        let (mut seen, mut spent) = (FxHashSet::default(), 0);
+        let cases = (0..MOST_COMPOSITIONS).filter_map(|_| self.finished(self.surroundings.draw(menu, rng), menu, rng));
+        let is_within_budget = |case: &Case| {
+            spent += cost(case);
+            spent <= BATCH_COST
+        };
+        cases.filter(|case| seen.insert(case.clone())).take_while(is_within_budget).collect()
     }
 
     /// One idiom of a menu in one pass, with constants that are new each time.

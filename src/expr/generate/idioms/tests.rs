@@ -1,5 +1,5 @@
 use super::changes::Kind;
-use super::library::{IDIOMS, Idiom, NEIGHBOURS};
+use super::library::{ABSORBED, IDIOMS, Idiom, NEIGHBOURS};
 use super::*;
 use crate::expr::generate::tests::{assert_well_formed, every_op};
 use crate::expr::lang::case_file::read_case;
@@ -17,7 +17,7 @@ fn every_template_parses_in_each_of_its_types_and_gives_usable_cases() {
     let (rng, ops) = (&mut Rng::with_seed(1), every_op());
     let menus = [Plain, Half, Bfloat16].map(|topic| Menu::new(&ops, topic));
     let mut failures = Vec::new();
-    for idiom in IDIOMS.iter().chain(NEIGHBOURS.iter()) {
+    for idiom in IDIOMS.iter().chain(NEIGHBOURS.iter()).chain(ABSORBED.iter()) {
         for _ in 0..2 {
             let (text, declared) = idiom.written(rng);
             failures.extend(parse(&text, &declared).err().map(|error| format!("{idiom:?}: {error}")));
@@ -105,4 +105,28 @@ fn variants_are_distinct_near_misses_and_repeat() {
     assert!(
         variants("cuCrealf(x); float2 x").is_empty() && variants("x; int x").iter().all(|it| it.expr.op().is_some())
     );
+}
+
+#[test]
+fn a_surrounded_batch_has_every_concept_of_instruction_both_fed_and_used_by_other_operations() {
+    let (ops, mut fed, mut used) = (every_op(), HashSet::new(), HashSet::new());
+    let cases = Idioms::new(&ops, 6, true).surrounded_batch(0);
+    cases.iter().for_each(assert_well_formed);
+    for node in cases.iter().flat_map(|case| case.expr.nodes()) {
+        for (outer, inner) in node.args().iter().filter_map(|arg| node.op().zip(arg.op())) {
+            fed.extend((outer.concept != inner.concept).then_some(outer.concept));
+            used.extend((outer.concept != inner.concept).then_some(inner.concept));
+        }
+    }
+    let menu = Menu::new(&ops, Instructions);
+    let is_missed = |op: &&Op| is_instruction(op) && !(fed.contains(op.concept) && used.contains(op.concept));
+    assert_eq!(menu.cheap().filter(is_missed).map(|op| op.concept).collect::<HashSet<_>>(), HashSet::new());
+}
+
+#[test]
+fn a_repeated_operation_carries_its_result_through_one_operand() {
+    let (case, rng) = (read_case("x - (y >> 5); unsigned x, y").unwrap(), &mut Rng::with_seed(7));
+    let made: HashSet<String> = (0..100).map(|_| compose::repeated(&case, rng).unwrap().expression()).collect();
+    assert!(made.contains("((x - (y >> 5)) - (y >> 5)) - (y >> 5)") && made.contains("x - (x - (y >> 5))"));
+    assert_eq!(made.len(), 8);
 }
