@@ -73,6 +73,11 @@ fn reinterpreted(expr: Expr, ty: Ty) -> Option<Expr> {
     Some(ops::reinterpretation(expr.ty(), ty)?.into_iter().fold(expr, |expr, op| Expr::Apply(op, vec![expr])))
 }
 
+/// No row takes a word for a pair of 16-bit floats, so a pair is made of its lanes.
+fn pair_maker(ty: Ty) -> Option<&'static Op> {
+    ["__halves2half2", "__halves2bfloat162"].into_iter().flat_map(ops::spelled).find(|op| op.result == ty)
+}
+
 /// Makes trees over common leaves.
 pub struct Lifter<'a> {
     function: &'a Function,
@@ -95,6 +100,9 @@ impl<'a> Lifter<'a> {
     /// The tree of a node that has a step. Operands that are not among `members` become leaves.
     pub fn tree(&mut self, id: Id, members: &[Id]) -> Option<Expr> {
         let (node, step) = (&self.function.graph.nodes[id], self.steps[id]?);
+        if let Some(tree) = self.predicated(node, members) {
+            return Some(tree);
+        }
         let (op, args) = match step {
             Step::Cast(from, to) => return reinterpreted(self.operand(node.args[0], from, members), to),
             Step::Choice(op) => (op, vec![node.args[1], node.args[2], node.args[0]]),
@@ -106,10 +114,28 @@ impl<'a> Lifter<'a> {
         ))
     }
 
+    /// An instruction under a guard as such, and not as a choice. The table has that form for some instructions.
+    fn predicated(&mut self, node: &Node, members: &[Id]) -> Option<Expr> {
+        let &[guard, inner, before] = node.args.as_slice() else { return None };
+        let is_predicated = node.form() == Some(form::PREDICATED) && members.contains(&inner);
+        let Step::Row(plain) = self.steps[inner].filter(|_| is_predicated)? else { return None };
+        let (op, is_negated) = ops::with_predicate(plain)?;
+        let args = [guard, before].into_iter().chain(self.function.graph.nodes[inner].args.iter().copied());
+        let mut args: Vec<Expr> = args.zip(&op.params).map(|(arg, &ty)| self.operand(arg, ty, members)).collect();
+        if is_negated {
+            args[0] = Expr::Apply(ops::spelled("ptx_not_pred").next()?, vec![args[0].clone()]);
+        }
+        Some(Expr::Apply(op, args))
+    }
+
     fn operand(&mut self, id: Id, ty: Ty, members: &[Id]) -> Expr {
         let node = &self.function.graph.nodes[id];
+        let is_pair = node.form() == Some(form::PACK) && node.args.len() == 2;
         if let Kind::Constant(bits) = node.kind {
             return self.leaf(Leaf::literal(Value::from_bits(ty, bits.into())));
+        } else if let Some(op) = pair_maker(ty).filter(|_| is_pair && members.contains(&id)) {
+            let lanes = node.args.iter().zip(&op.params).map(|(&arg, &lane)| self.operand(arg, lane, members));
+            return Expr::Apply(op, lanes.collect());
         } else if let Some(tree) = members.contains(&id).then(|| reinterpreted(self.tree(id, members)?, ty)).flatten() {
             return tree;
         }

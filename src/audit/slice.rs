@@ -4,7 +4,7 @@ use super::code::{Code, Function};
 use super::graph::Id;
 use super::hit::Site;
 use super::lift::{self, Lifter, Step};
-use crate::expr::lang::{Case, Expr, Leaf};
+use crate::expr::lang::{Case, Expr, Leaf, Ty};
 use crate::program::ProgramCase;
 use indexmap::IndexMap;
 use serde::Serialize;
@@ -31,9 +31,11 @@ impl Slice {
         Case::new(&self.trees[0], &self.leaves)
     }
 
-    /// All of it, to be written as PTX. `None` if it is only that tree, or if no program can hold it.
+    /// All of it, to be written as PTX. `None` if no program can hold it, or if the expression says it all. That never
+    /// holds for a predicate, which inline asm can only hand on as a number.
     pub fn program(&self) -> Option<ProgramCase> {
-        let has_more = self.trees.len() > 1 || self.guard.is_some();
+        let has_predicate = self.trees[0].ops().any(|op| op.result == Ty::Bool);
+        let has_more = self.trees.len() > 1 || self.guard.is_some() || has_predicate;
         has_more.then(|| ProgramCase::of_trees(&self.trees, self.guard.as_ref(), &self.leaves))?
     }
 }
@@ -83,6 +85,13 @@ impl Cutter<'_> {
         Cutter { function, steps, users }
     }
 
+    /// The stored values that a narrowing, a packing or a choice makes of an instruction's result.
+    fn stored_without_instruction(&self) -> impl Iterator<Item = Id> {
+        let (nodes, stored) = (&self.function.graph.nodes, &self.function.graph.stored);
+        let follows_one = move |id: Id| nodes[id].operands().iter().any(|&it| nodes[it].is_instruction);
+        stored.iter().copied().filter(move |&id| !nodes[id].is_instruction && follows_one(id))
+    }
+
     /// With the nodes of its first tree.
     fn slice(&self, root: Id) -> Option<(Slice, Vec<Id>)> {
         let (graph, mut lifter) = (&self.function.graph, Lifter::new(self.function, &self.steps));
@@ -112,16 +121,22 @@ impl Slices {
             let (graph, cutter, coverage) = (&function.graph, Cutter::new(function), &mut self.coverage);
             coverage.kernels += usize::from(graph.is_kernel);
             coverage.instructions += graph.instructions;
+            let mut add = |root: Id, (slice, members): (Slice, Vec<Id>)| {
+                let ptx_lines = members.iter().map(|&it| graph.nodes[it].place.ptx_line).collect();
+                let origin = Origin { site: code.site(function, graph.nodes[root].place, name), unit, ptx_lines };
+                self.all.entry(slice).or_default().push(origin);
+            };
             let mut left_out: Vec<&str> = graph.opaque.iter().map(String::as_str).collect();
             for (root, node) in graph.nodes.iter().enumerate().filter(|(_, node)| node.is_instruction) {
-                let Some((slice, members)) = cutter.slice(root) else {
+                let Some(slice) = cutter.slice(root) else {
                     left_out.extend(node.form().and_then(|form| form.split(' ').next()));
                     continue;
                 };
                 coverage.covered += 1;
-                let ptx_lines = members.iter().map(|&it| graph.nodes[it].place.ptx_line).collect();
-                let origin = Origin { site: code.site(function, node.place, name), unit, ptx_lines };
-                self.all.entry(slice).or_default().push(origin);
+                add(root, slice);
+            }
+            for root in cutter.stored_without_instruction() {
+                cutter.slice(root).into_iter().for_each(|it| add(root, it));
             }
             left_out.iter().for_each(|opcode| *coverage.not_modelled.entry(opcode.to_string()).or_default() += 1);
             coverage.computing = coverage.covered + coverage.not_modelled.values().sum::<usize>();

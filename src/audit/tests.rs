@@ -101,6 +101,20 @@ fn a_slice_computes_what_its_instructions_do() {
 }
 
 #[test]
+fn a_slice_keeps_a_narrow_store_a_predicate_and_the_lanes_of_a_pair() {
+    for (body, expression) in [
+        ("add.u16x2 %r4, %r1, %r2; st.global.u16 [%rd1], %r4;", "(unsigned short)ptx_add_u16x2(x, y)"),
+        (
+            "setp.ne.u32 %p1, %r3, 0; @%p1 set.eq.u32.u16 %r1, %rs1, %rs2; st.global.u32 [%rd1], %r1;",
+            "ptx_if_set_eq_u32_u16(ptx_setp_ne_u32(x, 0u), y, z, w)",
+        ),
+        ("mov.b32 %r4, {%rs1, %rs2}; neg.f16x2 %r5, %r4;", "ptx_neg_f16x2(__halves2half2(x, y))"),
+    ] {
+        assert_eq!(slices_of(body).all.last().unwrap().0.expression().expression(), expression);
+    }
+}
+
+#[test]
 fn equal_slices_are_kept_once_and_what_is_not_modelled_is_counted() {
     let slices = slices_of(
         "mul.hi.s32 %r4, %r1, %r1; mul.hi.s32 %r5, %r2, %r2; sin.approx.f32 %r6, %r3; future.op.b32 %r7, %r3; \

@@ -25,7 +25,7 @@ mod tiny;
 
 pub use formula::Formula;
 pub use group::Group;
-pub use ptx::{AsmCall, Instruction, among_ordinary_code, without_predicate};
+pub use ptx::{AsmCall, Instruction, among_ordinary_code, with_predicate, without_predicate};
 pub use row::{Bound, Domain, Family, Op, Reference, Role, Syntax, Tolerance, Wrapper};
 pub use special_cases::{Outcome, Special};
 

@@ -5,8 +5,9 @@ use super::ptx::{self, Lowering, Style};
 use super::run::has_one_result;
 use super::syntax::{Expr, Extent, Place, Program, Statement, Storage, Variable, WARP};
 use crate::expr::generate::inputs;
+use crate::expr::hunt::Class;
 use crate::expr::lang::{self, Case, Leaf, Row};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 /// So many rows are tried in search of a warp's worth on which the program has one right output.
 const MOST_ROWS_TRIED: usize = 3 * WARP;
@@ -70,7 +71,12 @@ impl ProgramCase {
         // Rows at even steps could all lie on one diagonal of the cross product.
         let mut order: Vec<usize> = (0..rows.len()).collect();
         fastrand::Rng::with_seed(0).shuffle(&mut order);
-        let tried = order.into_iter().take(MOST_ROWS_TRIED).map(|row| rows.at(row));
+        // Few lanes must cover much, so each combination of NaNs, zeros and the like comes once before any comes twice.
+        let mut seen = FxHashSet::default();
+        let (first, repeats): (Vec<usize>, Vec<usize>) =
+            order.iter().partition(|&&row| seen.insert(Vec::from_iter(rows.at(row).into_iter().map(Class::of))));
+        let order = first.into_iter().take(WARP * 3 / 4).chain(repeats);
+        let tried = order.take(MOST_ROWS_TRIED).map(|row| rows.at(row));
         let rows: Vec<Row> =
             tried.filter(|row| with_rows(std::slice::from_ref(row)).expected().is_ok()).take(WARP).collect();
         let case = (!rows.is_empty()).then(|| with_rows(&rows))?;

@@ -30,7 +30,8 @@ impl GivenCases {
 
     pub fn examine(&self, backend: &dyn Backend, progress: &Progress) -> Result<Examined> {
         let mut examined = in_batches(&self.expressions, BATCH_CASES, progress, |cases| {
-            examine(backend, &cases.iter().cloned().map(inputs::fill).collect::<Vec<_>>())
+            let trial = |case: &Case| Trial { rows: inputs::rows_with_limits(case), case: case.clone() };
+            examine(backend, &cases.iter().map(trial).collect::<Vec<_>>())
         })?;
         examined.merge(in_batches(&self.programs, BATCH_PROGRAMS, progress, |cases| examine_programs(backend, cases))?);
         Ok(examined)

@@ -121,8 +121,8 @@ __global__ void far_wave(float* values, int n) {
   EACH(i, n) values[i] = __sinf(values[i] * i) + 0x1.fffffep+127f;  // nan-sine-lost-in-sum
 }
 
-__global__ void count_numbers(const float* in, int* count, int n) {
-  EACH(i, n) if (fabsf(in[i]) >= 0.0f) atomicAdd(count, i);  // nan-taken-as-non-negative
+__global__ void mark_numbers(const float* in, bool* marks, int n) {
+  EACH(i, n) marks[i] = fabsf(in[i]) >= 0.0f;  // nan-taken-as-non-negative
 }
 
 __global__ void compare_where(const unsigned short* a, const unsigned short* b, unsigned* out, int n) {
@@ -138,7 +138,11 @@ __global__ void add_large(u64* totals, int n) {
 }
 
 __global__ void step(const float* a, float* b, int n) {
-  EACH(i, n) asm("{ .reg .pred p; setp.leu.ftz.f32 p, %1, %0; selp.f32 %0, 0f3F800000, 0f00000000, p; }" : "+f"(b[i]) : "f"(a[i]));  // select-drops-ftz-of-test
+  EACH(i, n) {
+    int is_below;
+    asm("{ .reg .pred p; setp.leu.ftz.f32 p, %1, %2; selp.u32 %0, 1, 0, p; }" : "=r"(is_below) : "f"(a[i]), "f"(b[i]));
+    b[i] = is_below ? 1.0f : 0.0f;  // select-drops-ftz-of-test
+  }
 }
 
 __global__ void penalties(const int* labels, float* out, int n) {

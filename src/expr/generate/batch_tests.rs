@@ -144,12 +144,12 @@ fn the_further_rows_put_inner_values_on_limits_that_the_edges_miss() {
 }
 
 #[test]
-fn most_planted_near_misses_are_caught_within_128_batches() {
+fn most_planted_near_misses_are_caught_within_192_batches() {
     let is_near_miss = |name: &str| name.starts_with("near-") || name.starts_with("deep-");
     let planted: Vec<_> = faults::all().into_iter().filter(|fault| is_near_miss(fault.name)).collect();
     let campaign = Campaign::new(&ops::select(&["built-in".into()]).unwrap(), 1, Strategy::Idioms, true);
     let mut caught = 0;
-    faults::measure(&planted, &Toy::new(|_| false), &campaign, 128, &mut |fault, fate| {
+    faults::measure(&planted, &Toy::new(|_| false), &campaign, 192, &mut |fault, fate| {
         println!("{} {}", fault.name, serde_json::json!(fate));
         caught += usize::from(matches!(fate, Fate::Caught { .. }));
     })

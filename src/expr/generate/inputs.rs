@@ -118,6 +118,7 @@ pub fn every_input(op: &Op) -> Option<Rows> {
     Some((0..=lane.mask()).map(value).filter(|it| it.is_encoded()).map(|it| Row::from_elem(it, 1)).collect())
 }
 
+#[cfg(test)]
 pub fn fill(case: Case) -> Trial {
     Trial { rows: rows(&case), case }
 }

@@ -81,7 +81,9 @@ impl Backend for Toy {
         let outcome = |kernel: Kernel, trial: &Trial| {
             let (Trial { case, rows }, own) = (trial, std::slice::from_ref(trial));
             let site = Site { node: &case.expr, args: &[], case, kernel, file, build };
-            let values = rows.iter().map(|row| self.evaluate(site, &row).or(nominal(&case.expr, &row)).unwrap());
+            // A planted fault can make the rest of a case overflow.
+            let value = |row: Row| self.evaluate(site, &row).or(nominal(&case.expr, &row));
+            let values = rows.iter().map(|row| value(row).unwrap_or(Value::zero(case.expr.ty())));
             match () {
                 _ if has(own, "erf") || (has(own, "cbrt") && has(own, "exp")) => {
                     Err(Error::Rejected { how: CompileFailure::Refusal, command: "toy".into(), output: String::new() })

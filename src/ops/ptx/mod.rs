@@ -18,7 +18,7 @@ mod video_simd;
 pub use inline_asm::AsmCall;
 pub use instruction::Instruction;
 pub use mixture::among_ordinary_code;
-pub use predicated::without_predicate;
+pub use predicated::{with_predicate, without_predicate};
 
 use super::{Domain, Op, Reference};
 use crate::number::Ty::{self, BF16, Bfloat2, Bool, F16, F32, F64, Half2, I16, I32, I64, U16, U32, U64};

@@ -29,6 +29,15 @@ pub fn without_predicate(op: &Op) -> Option<&'static Op> {
     crate::ops::spelled(&format!("ptx_{rest}")).into_iter().find(|plain| plain.params == op.params[2..])
 }
 
+/// The row of an instruction under a predicate, if there is one, and whether it runs when that is false.
+pub fn with_predicate(op: &Op) -> Option<(&'static Op, bool)> {
+    let named = |(word, is_negated)| {
+        let mut rows = crate::ops::spelled(&format!("ptx_{word}{}", op.name.strip_prefix("ptx")?));
+        Some((rows.find(|row| row.params[2..] == op.params)?, is_negated))
+    };
+    [("if", false), ("unless", true)].into_iter().find_map(named)
+}
+
 fn guarded(op: &Op, is_negated: bool) -> Option<Op> {
     let (Reference::Integer(exact), Some(instruction)) = (op.reference.clone(), &op.instruction) else { return None };
     let reference =
