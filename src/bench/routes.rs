@@ -4,7 +4,7 @@ use crate::error::Result;
 use crate::expr::emit::Backend;
 use crate::interrupt::is_interrupted;
 use crate::ops::Op;
-use crate::program::{PTX_PROGRAMS_PER_FILE, ProgramCase, batches};
+use crate::program::{ProgramCase, batches};
 use crate::search::Examined;
 use crate::search::pipeline::{Batches, Pipeline};
 use crate::toolchain::{Build, meter};
@@ -12,7 +12,7 @@ use serde::Serialize;
 use std::time::{Duration, Instant};
 
 /// As many as a campaign gives nvcc at once.
-const PLAIN_PROGRAMS_PER_FILE: usize = 2 * PTX_PROGRAMS_PER_FILE;
+const PLAIN_PROGRAMS_PER_FILE: usize = 240;
 
 #[derive(Serialize)]
 pub struct Speed {

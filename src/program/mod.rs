@@ -35,7 +35,7 @@ pub use finding::{ProgramFinding, ProgramResult};
 pub use generate::{Policy, generate};
 pub use launch::{Expected, Mismatch, OutputCell};
 pub use mutate::mutated;
-pub use observe::{Output, PROGRAMS_PER_FILE, PTX_PROGRAMS_PER_FILE, outputs};
+pub use observe::{Output, PROGRAMS_PER_FILE, outputs};
 pub use parse::{Pasted, from_statements};
 pub use run::NoOutputReason;
 pub use shrink::rounds;

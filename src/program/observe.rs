@@ -15,7 +15,7 @@ use rayon::prelude::*;
 /// About twice as much work as nvcc's start-up. It does not depend on the cores, so every machine has the same files.
 pub const PROGRAMS_PER_FILE: usize = 34;
 /// The same for ptxas alone. A file that it crashes on is compiled again in parts, so more would not pay.
-pub const PTX_PROGRAMS_PER_FILE: usize = 120;
+pub const PTX_PROGRAMS_PER_FILE: usize = 240;
 /// A file that runs out of time is split into so many parts, since each part with the culprit takes that time again.
 const PARTS_AFTER_HANG: usize = 12;
 /// The same for a file that the GPU fails on, where each such part costs a new worker.
