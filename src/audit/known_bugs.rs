@@ -65,8 +65,8 @@ impl Found<'_> {
         let wrong = or_warning(wrong.transpose(), &self.entry.name())?.flatten();
         let is_same = |it: &Occurrence| {
             let (wrong, given) = (wrong.as_ref()?.at(own.as_ref()?), users?.at(it));
-            // Any constant folds to no instruction at all, so that says nothing of a loose match.
-            Some(wrong == given && !(it.is_loose && given.is_empty()))
+            // Lines have no instructions if they were folded, but also if ptxas puts those down to a later line.
+            (!wrong.is_empty() || !given.is_empty()).then_some(wrong == given)
         };
         Ok(self.occurrences.iter().map(is_same).collect())
     }

@@ -195,6 +195,12 @@ impl Normal {
             }
             (["setp", relation, rest @ ..], &[a, b]) => self.compared(relation, rest, a, b),
             (["and", _], &[a, b]) => self.constant(b).and_then(|kept| self.folded(a, width, |bits| bits & kept)),
+            // nvcc never writes a widening this way, and ptxas does not treat it as it does the usual one.
+            (["cvt", to, from], _)
+                if to.starts_with('s') && from.starts_with('u') && type_width(to) > type_width(from) =>
+            {
+                None
+            }
             (["cvt", to, from], &[value]) => integer_type(to).zip(integer_type(from)).map(|(to, from)| {
                 let value = self.resized(value, from.1, from.0);
                 let value = self.resized(value, to.1, from.0);

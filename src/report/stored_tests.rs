@@ -173,3 +173,15 @@ fn the_baseline_knows_other_uses_of_its_bugs_and_no_second_bug_of_their_kinds() 
         assert_eq!(baseline.known.iter().any(|it| it.finding.id() == new.id()), known_as.is_some(), "{line}");
     }
 }
+
+#[test]
+fn no_two_known_causes_have_one_outline() {
+    let expressions = crate::known::entries().iter().filter_map(|entry| match entry {
+        Entry::Expression(it) => Some((it.finding.same_as.clone().unwrap_or(entry.name()), &it.finding)),
+        _ => None,
+    });
+    let all: Vec<_> = expressions.collect();
+    let pairs = all.iter().flat_map(|one| all.iter().map(move |other| (one, other)));
+    let joined = pairs.filter(|(one, other)| one.0 != other.0 && one.1.has_outline_of(other.1));
+    assert_eq!(joined.map(|(one, other)| format!("{} {}", one.0, other.0)).collect::<Vec<_>>(), [""; 0]);
+}

@@ -2,13 +2,13 @@
 
 use std::sync::{Condvar, Mutex};
 
-/// What the batches that are being judged may hold together: on 16 cores, two of a campaign's usual 14 MiB. With less
+/// What the batches that are being judged may hold together: on 16 cores, four or five batches of idioms. With less
 /// they would queue, and with more the peak would be left to rare coincidences, of which a longer run has more.
-const BYTES_PER_CORE: usize = 7 << 18;
+const BYTES_PER_CORE: usize = 12 << 20;
 const COUNTED_CORES: (usize, usize) = (16, 128);
-/// A campaign keeps about one core in twenty busy itself; the rest are nvcc's.
+/// A campaign keeps about one core in eight busy itself; the rest are nvcc's.
 #[cfg(target_env = "gnu")]
-const CORES_PER_HEAP: usize = 16;
+const CORES_PER_HEAP: usize = 4;
 
 static BYTES_HELD: (Mutex<usize>, Condvar) = (Mutex::new(0), Condvar::new());
 

@@ -50,7 +50,7 @@ impl Pipeline<'_> {
     pub fn run(&self, on_round: OnRound) -> Result<()> {
         let (next, stopped) = (AtomicU64::new(self.first), AtomicBool::new(false));
         // A few more threads than cores fill the gaps while some wait for the GPU.
-        let threads = rayon::current_num_threads() * 9 / 8;
+        let threads = rayon::current_num_threads() * 5 / 4;
         // Shrinking one set of programs can take a minute. Beyond that, the search waits rather than pile up suspects.
         let (sender, receiver) = mpsc::sync_channel(24 * threads);
         let work = |sender: mpsc::SyncSender<Finished>| {

@@ -21,6 +21,31 @@ fn legal_results_conform_where_the_sets_or_the_arguments_are_huge() {
 }
 
 #[test]
+fn a_product_that_fuses_through_its_bits_is_no_violation_unless_fusing_is_off() {
+    // An H100 gave these with nvcc 13.5.37.
+    for (expression, declarations, fused) in [
+        ("__uint_as_float(__float_as_uint(x * y)) - y", "float x = 0.5, y = 0x1p-149", "0x80000000"),
+        (
+            "__uint_as_float(__float_as_uint(x * y) ^ 0u) + z",
+            "float x = 3, y = 0x1.715476p-5, z = 0x1.715476p+0",
+            "0x3fc9fa31",
+        ),
+        (
+            "__int_as_float((int)(__float_as_uint(x * y) ^ 0x80000000u)) + x",
+            "float x = 2.5, y = 0x1.000002p-2",
+            "0x3fefffff",
+        ),
+    ] {
+        assert_ne!(answer(expression, declarations, fused)[0], "violation", "{expression}");
+        let check = |more: &[&str]| {
+            Scratch::new().run_without_nvcc(&[&["check", expression, "--let", declarations], more].concat()).exits(1)
+        };
+        check(&["--observed", "42"]);
+        check(&["--observed", fused, "--flags=-fmad=false"]);
+    }
+}
+
+#[test]
 fn a_value_that_is_only_inside_an_estimate_is_undecided_and_says_so() {
     for (expression, declarations, observed) in [
         ("expf(x)-expf(x)", "float x=100", "42"),

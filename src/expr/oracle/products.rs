@@ -1,6 +1,6 @@
 //! Finds the products in a term, which an addition of that term may absorb.
 //!
-//! The product may be hidden. An optimiser sees through `fabs(a * b)` or a selection, turns `x / 2` and `x + x`
+//! The product may be hidden. An optimiser sees through `fabs(a * b)`, a selection or a bit cast, turns `x / 2` and `x + x`
 //! into products, and inlines routines that end in one, as an approximate division does.
 
 use super::evaluate::{Evaluator, Side};
@@ -61,9 +61,13 @@ impl<'a> Evaluator<'a> {
         while let Some((node, is_passed_on)) = pending.pop() {
             self.work.spend(STEPS_PER_VISIT)?;
             // The directed-rounding intrinsics are documented never to fuse.
-            let Some(op) = node.op().filter(|op| op.family != Family::Directed && op.result.is_float()) else {
+            let Some(op) = node.op().filter(|op| op.family != Family::Directed) else { continue };
+            if !op.result.is_float() {
+                // Work on a product's bits may come down to nothing, or to a change of its sign.
+                let is_on_bits = op.family == Family::BitCast || op.params.iter().all(|ty| ty.is_integer());
+                pending.extend(node.args().iter().filter(|_| is_on_bits).map(|arg| (arg, false)));
                 continue;
-            };
+            }
             if op.is_exact() {
                 let passes_on = |index| is_passed_on && self.passes_on(op, node.args(), index);
                 pending.extend(node.args().iter().enumerate().map(|(index, arg)| (arg, passes_on(index))));

@@ -61,6 +61,10 @@ fn telling_concepts(case: &Case) -> (BTreeSet<&'static str>, bool) {
         (concepts(&|_| true), false)
     } else if nodes().all(|node| is(node, is_commonplace)) {
         (concepts(&|_| true), true)
+    } else if nodes().any(|node| is(node, |op| op.instruction.is_some())) {
+        // ptxas goes wrong in merging an instruction with its neighbour, so each neighbour may show another bug.
+        let only_moves = |op: &Op| op.family == Family::BitCast || op.concept == "integer-cast";
+        (concepts(&|node| !is(node, only_moves)), false)
     } else {
         (concepts(&|node| !is(node, is_commonplace)), false)
     }

@@ -1,6 +1,7 @@
 //! A confirmed violation, with all that is known of it.
 
 use super::cause::all_concepts;
+use super::outline::Outline;
 use super::{Cause, Cover, Evidence, Stage, Workaround, shipped};
 use crate::expr::emit::Backend;
 use crate::expr::generate::inputs;
@@ -216,6 +217,12 @@ impl Finding {
         [self.stage, other.stage] == [Stage::Ptxas; 2]
             && excerpt::are_alike(&self.evidence.machine_code, &other.evidence.machine_code)
             && values(self) == values(other)
+    }
+
+    /// Whether the other has the same stage, and an outline like that of one of this one's cases.
+    pub fn has_outline_of(&self, other: &Finding) -> bool {
+        let new = Outline::of(other.case(), other.observed);
+        self.stage == other.stage && self.examples().any(|(case, observed)| Outline::of(case, observed).is_like(&new))
     }
 
     /// Whether the other is the same single operation, on an input that this one was seen to leave alone.

@@ -4,6 +4,7 @@ mod blame;
 mod cause;
 mod cover;
 mod finding;
+mod outline;
 mod quotes;
 pub mod shipped;
 mod sorter;

@@ -216,8 +216,11 @@ impl<'a> Triage<'a> {
                 misled.push(example.suspect);
                 continue;
             };
-            let with_same_code = self.findings.iter().position(|known| known.has_code_of(&finding));
-            with_same_code.into_iter().for_each(|index| self.findings[index].absorb(&finding));
+            let is_alike = |known: &Finding| known.has_code_of(&finding) || known.has_outline_of(&finding);
+            // The findings that are built in say which of them are one cause, and which are not.
+            let is_other = |known: &Finding| known.cause().is_covered() && finding.cause().is_covered();
+            let alike = self.findings.iter().position(|known| is_alike(known) && !is_other(known));
+            alike.into_iter().for_each(|index| self.findings[index].absorb(&finding));
             let index = self.finding_for(&finding.cause()).unwrap_or_else(|| {
                 self.adopt(finding);
                 self.findings.len() - 1

@@ -172,6 +172,8 @@ fn trees_share_a_cause_across_types_and_uses_but_not_across_shapes_or_inputs() {
     assert_eq!(clamp, id("fmax(fmin(x, 1.0), 0.0); double x = nan", "0"));
     assert_ne!(clamp, id("fminf(fmaxf(x, -0.0f), 1.0f); float x = -0.0", "0"));
     assert_ne!(clamp, id("fmaxf(fminf(x, y), z); float x = nan, y = 1, z = 0", "0"));
+    let compared = |operand: &str| id(&format!("ptx_setp_lt_s64({operand}, 0LL); long long x = -5"), "1");
+    assert_ne!(compared("llabs(x)"), compared("~x"));
     // Users store ids, so this one must never change.
     assert_eq!(id("llrint(0x1.0000000000001p-1)", "0"), "round-to-integer-value-ptxas-c93de4");
 }
@@ -211,5 +213,28 @@ fn a_bug_of_one_road_is_blamed_on_it_and_avoided_by_nvcc() {
             (stage, build, vec!["floor".into()])
         );
         assert_eq!(finding.workaround.as_ref().unwrap().text, "Build with nvcc alone");
+    }
+}
+
+#[test]
+fn outlines_join_one_core_in_other_types_and_uses_and_nothing_else() {
+    let outline = |line: &str, wrong: &str| {
+        let case = read_case(line).unwrap();
+        super::outline::Outline::of(&case, parse_value(wrong, case.expr.ty()).unwrap())
+    };
+    let bits = outline("(int)__half_as_short((__half)(x < y)); int x = 0, y = 1", "1");
+    let negated = outline("__hneg((__nv_bfloat16)(x > y)); float x = 0, y = 0", "0");
+    let clamp = outline("fmaxf(fminf(x, 1.0f), 0.0f); float x = nan", "0");
+    let rotation = outline("(x << 8) - (x >> 56); unsigned long long x = 0xffffffffffffffff", "1");
+    for (line, wrong, expected) in [
+        ("(float)__bfloat16_as_ushort((__nv_bfloat16)(x >= y)); float x = 0, y = 0", "1", [true, false, false, false]),
+        ("-ptx_set_le_f16_u32(x, y); unsigned x = 1, y = 0", "0", [false, true, false, false]),
+        ("__hmax(__hmin(x, y), z); __half x = nan, y = 1, z = 0", "0", [false, false, true, false]),
+        ("fmaxf(fminf(x, 1.0f), -0.0f); float x = -0.0", "0", [false; 4]),
+        ("sqrtf(fmaxf(fminf(x, 1.0f), 0.0f)); float x = nan", "0", [false; 4]),
+        ("(x << 62) + (x >> 2); long long x = 1", "1", [false; 4]),
+    ] {
+        let own = outline(line, wrong);
+        assert_eq!([&bits, &negated, &clamp, &rotation].map(|it| it.is_like(&own)), expected, "{line}");
     }
 }
