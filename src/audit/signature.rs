@@ -18,6 +18,7 @@ use std::sync::Arc;
 const FOLDED: &str = "its PTX no longer shows the operations of its source";
 const NEEDS_LOOP: &str = "it needs a loop, which a pattern does not hold";
 const NEEDS_STATEMENTS: &str = "it depends on how several statements use memory, which a pattern does not hold";
+const NOT_FOLLOWED: &str = "it needs an instruction that a pattern does not hold, such as one that takes a carry";
 const LACKING: &str = "this toolkit or architecture lacks its operations";
 
 /// One case of a finding, as a pattern.
@@ -106,7 +107,11 @@ fn of_expressions(findings: &[&Finding], is_of_ptxas: bool, target: &Target) -> 
     };
     let signatures = |finding: &&Finding| {
         let examples = examples(finding);
-        let why_none = if examples.is_empty() { LACKING } else { FOLDED };
+        let why_none = match examples.first() {
+            None => LACKING,
+            Some((case, _)) if case.expr.ops().any(|op| op.concept == "carry") => NOT_FOLLOWED,
+            Some(_) => FOLDED,
+        };
         let all: Vec<_> = examples.into_iter().filter_map(|(case, wrong)| signature(finding, case, wrong)).collect();
         if all.is_empty() { Err(why_none) } else { Ok(all) }
     };
@@ -122,6 +127,7 @@ fn of_program(finding: &ProgramFinding, example: String, target: &Target) -> Res
     let (build, kernel) = (if finding.case.is_ptx() { Build::PTX } else { Build::OPTIMISED }, kernel_name(0));
     let optimised = compiled(target, &ProgramFile(&[&finding.case]).source(build), build)?;
     let function = optimised.function(&kernel).filter(|it| !it.graph.has_loop).ok_or(NEEDS_LOOP);
+    let function = function.and_then(|it| if it.graph.opaque.is_empty() { Ok(it) } else { Err(NOT_FOLLOWED) });
     let pattern = function.and_then(|it| pattern_of(it, false, &[]).ok_or(FOLDED));
     Ok(pattern
         .map(|pattern| vec![Signature { pattern, is_of_ptxas: true, optimised, kernel, wrong_pattern: None, example }]))

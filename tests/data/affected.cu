@@ -218,3 +218,161 @@ __global__ void video(const int* a, const int* b, int* out, int n) {
     asm("vmad.u32.u32.u32.shr7 %0, %1.b1, %2.h0, %0;" : "+r"(out[i + 4 * n]) : "r"(a[i]), "r"(b[i]));  // vmad-takes-unsigned-as-signed
   }
 }
+
+__global__ void half_bins(const unsigned short* in, int* out, int n) {
+  EACH(i, n) {
+    unsigned short bits;
+    asm("cvt.f16.f16 %0, %1;" : "=h"(bits) : "h"(in[i]));
+    out[i] += (int)__ushort_as_half(bits);  // half-move-loses-truncation
+  }
+}
+
+__global__ void second_quarter(const unsigned char* bytes, unsigned short* out, int n) {
+  EACH(i, n) asm("mov.b64 {_, %0, _, _}, %1;" : "=h"(out[i]) : "l"((u64)bytes[i]));  // unpack-repeats-low-quarter
+}
+
+__global__ void deficits(const unsigned* in, unsigned short* out, int n) {
+  EACH(i, n) asm("cvt.sat.u16.s32 %0, %1;" : "=h"(out[i]) : "r"(-in[i]));  // negation-moved-into-test
+}
+
+__global__ void nan_mask(const __nv_bfloat16* in, int* out, int n) {
+  EACH(i, n) {
+    __nv_bfloat16 value = in[i];
+    out[i] = (short)__bfloat16_as_ushort((__nv_bfloat16)(value != value));  // set-to-half-gives-integer
+  }
+}
+
+__global__ void excess(const unsigned* in, u64* totals, int n) {
+  EACH(i, n) totals[i] = __umulhi(in[i], in[i]) - totals[i];  // high-product-minus-zero-borrows
+}
+
+__global__ void borrows(const long long* a, long long* b, int n) {
+  EACH(i, n) asm("{ .reg .s64 t; sub.cc.s64 t, %1, %2; subc.s64 %0, 0, 0; }" : "=l"(b[i]) : "l"(a[i]), "l"(llabs(b[i])));  // magnitude-of-zero-borrows
+}
+
+__global__ void below_zero(long long* values, int n) {
+  EACH(i, n) {
+    long long size;
+    asm("abs.s64 %0, %1;" : "=l"(size) : "l"(values[i]));
+    values[i] = llmin(-size, -1);  // negated-magnitude-never-zero
+  }
+}
+
+__global__ void offsets(const unsigned* in, u64* out, int n) {
+  EACH(i, n) {
+    u64 wide;
+    asm("cvt.s64.u32 %0, %1;" : "=l"(wide) : "r"(in[i]));
+    out[i] = wide << 1;  // unsigned-widening-takes-sign
+  }
+}
+
+__global__ void limit_where(const int* a, const int* b, unsigned* out, int n) {
+  EACH(i, n) {
+    unsigned short level = min(a[i], b[i]);
+    asm("{ .reg .pred p; setp.ne.u32 p, %1, 0; @p cvt.sat.u16.s32 %0, %2; }" : "+h"(level) : "r"(out[i]), "r"(a[i + n]));
+    out[i] = level;  // predicated-cvt-keeps-high-half
+  }
+}
+
+__global__ void shift_down(float* values, int n) {
+  EACH(i, n) values[i] *= __fadd_rn(-0x1.8p+29f, 32.0f);  // folded-sum-rounds-tie-to-odd
+}
+
+__global__ void recount(unsigned* counts, int n) {
+  EACH(i, n) asm("add.sat.s32 %0, 1, %1;" : "=r"(counts[i]) : "r"(counts[i] - 1));  // saturating-sum-regrouped
+}
+
+__global__ void is_full(const unsigned* a, const unsigned* b, bool* marks, int n) {
+  EACH(i, n) {
+    bool high, low;
+    unsigned first = a[i], second = b[i];
+    __vibmax_u16x2(marks[i] ? first : second, ~0u, &high, &low);  // dpx-predicate-after-select
+    marks[i] = high;
+  }
+}
+
+__global__ void byte_levels(const int* in, bool* out, int n) {
+  EACH(i, n) {
+    unsigned level;
+    asm("bfe.s32 %0, %1, 0, 8;" : "=r"(level) : "r"(in[i]));
+    out[i] = (unsigned)fminf(__uint2float_rn(level), 0x1p+31f) != 0;  // extended-byte-converted-as-signed
+  }
+}
+
+__global__ void scale_up(const float* a, const float* b, long long* out, int n) {
+  EACH(i, n) asm("cvt.rpi.ftz.s64.f32 %0, %1;" : "=l"(out[i]) : "f"(a[i] * b[i]));  // ftz-spreads-to-product
+}
+
+__global__ void is_ahead(const float* a, const float* b, int* out, int n) {
+  EACH(i, n) asm("{ .reg .pred p; setp.geu.ftz.f32 p, %1, 0f00000000; selp.u32 %0, 1, 0, p; }" : "=r"(out[i]) : "f"(a[i] - b[i]));  // ftz-test-skips-subtraction
+}
+
+__global__ void flags(const unsigned* in, unsigned* out, int n) {
+  EACH(i, n) asm("{ .reg .pred p; setp.ne.u32 p, %1, 0; @!p bra NO; mov.b32 %0, -1; bra END; NO: mov.b32 %0, 0x3f800000; END: }" : "=r"(out[i]) : "r"(in[i]));  // branch-keeps-all-ones
+}
+
+__global__ void sign_bytes(const unsigned* a, unsigned* b, int n) {
+  EACH(i, n) {
+    unsigned mixed;
+    asm("prmt.b32 %0, %1, %2, 0x708;" : "=r"(mixed) : "r"(a[i]), "r"(b[i]));
+    b[i] = mixed & 255;  // prmt-sign-lost-under-mask
+  }
+}
+
+__global__ void add_thrice(const unsigned* a, const unsigned* b, unsigned* sums, int n) {
+  EACH(i, n) {
+    unsigned sum = sums[i], left = a[i], right = b[i];
+    for (int k = 0; k < 3; k++) asm("mad.hi.u32 %0, %1, %2, %0;" : "+r"(sum) : "r"(left), "r"(right));  // high-product-added-too-rarely
+    sums[i] = sum;
+  }
+}
+
+__global__ void pull_down(const int* errors, int* levels, int n) {
+  EACH(i, n) {
+    int size;
+    asm("abs.s32 %0, %1;" : "=r"(size) : "r"(errors[i]));
+    levels[i] += -size >> 1;  // negation-moved-out-of-shift
+  }
+}
+
+__global__ void low_bytes(unsigned* values, int n) {
+  EACH(i, n) values[i] = (unsigned char)min((int)max(values[i], 2u), 0);  // mask-dropped-after-minimum
+}
+
+__global__ void midpoints(const unsigned* in, unsigned* marks, unsigned* out, int n) {
+  EACH(i, n) asm volatile("{ .reg .pred p; .reg .b32 a, b; setp.ne.u32 p, %1, 0; mov.b32 %0, 0; @!p bra NO; mov.b32 %0, 1; bra END; NO: xor.b32 a, %0, -1; shr.u32 a, a, 1; or.b32 b, %0, -1; sub.s32 a, b, a; st.u32 [%2], a; END: }" : "=&r"(marks[i]) : "r"(in[i]), "l"(out + i));  // average-misfolded-in-branch
+}
+
+__global__ void distances(const uint2* in, signed char* out, int n) {
+  EACH(i, n) {
+    unsigned low = 3 * in[i].x, high = __umulhi(3, in[i].x) + 3 * in[i].y;
+    asm("sub.cc.u32 %0, -68, %0; subc.u32 %1, 0, %1;" : "+r"(low), "+r"(high));  // negated-product-borrows
+    out[i] = llabs((u64)high << 32 | low);
+  }
+}
+
+__global__ void fill_unless_negative(double* values, double level, int n) {
+  EACH(i, n) {
+    double old = values[i];
+    values[i] = __double_as_longlong(-level) < 0 ? old : level;  // double-negated-as-integer
+  }
+}
+
+__global__ void is_in_range(const unsigned* in, unsigned* out, int n) {
+  EACH(i, n) asm("{ .reg .pred p; .reg .b32 m; .reg .b64 w; setp.ne.u32 p, %1, 0; selp.b32 m, 0, -1, p; setp.ge.u32 p, m, 0; selp.b64 w, 1, 0, p; cvt.u32.u64 %0, w; }" : "=r"(out[i]) : "r"(in[i]));  // mask-compared-below-zero
+}
+
+__global__ void mark_zeros(const int* in, int* out, int n) {
+  EACH(i, n) asm volatile("{ .reg .pred p; .reg .b32 t; setp.ne.s32 p, %0, 0; @p bra END; xor.b32 t, %0, -1; st.s32 [%1], t; END: }" :: "r"(in[i]), "l"(out + i));  // complement-of-tested-zero
+}
+
+__global__ void smaller_pairs(const __half2* a, const __half2* b, unsigned* out, int n) {
+  EACH(i, n) {
+    __half2 left = __habs2(a[i]), right = __hneg2(b[i]);
+    asm("min.xorsign.abs.f16x2 %0, %1, %2;" : "=r"(out[i]) : "r"(*(unsigned*)&left), "r"(*(unsigned*)&right));  // xorsign-loses-negation
+  }
+}
+
+__global__ void last_bytes(const bool* limits, const double* a, const double* b, unsigned char* out, int n) {
+  EACH(i, n) out[i] = __double_as_longlong(limits[i] ? fmin(a[i], 0.0) : b[i]);  // low-byte-of-double-minimum
+}

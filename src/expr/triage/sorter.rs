@@ -8,6 +8,7 @@ use crate::expr::emit::Backend;
 use crate::expr::hunt::{Divergence, Examined, Suspect};
 use crate::expr::lang::case_file;
 use crate::expr::reduce::{BatchRunner, Failure, Isolation, Probed, settle, sharpen, shrink};
+use crate::interrupt::is_interrupted;
 use crate::search::Strategy;
 use rustc_hash::FxHashSet;
 use std::collections::BTreeSet;
@@ -121,7 +122,7 @@ impl<'a> Triage<'a> {
         });
         for wave in 0.. {
             suspects.retain(|suspect| !self.account_for(suspect));
-            if suspects.is_empty() || wave == waves {
+            if suspects.is_empty() || wave == waves || (wave > 0 && is_interrupted()) {
                 break;
             }
             // One of each look, since the first may well explain the others.

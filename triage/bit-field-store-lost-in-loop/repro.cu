@@ -1,0 +1,51 @@
+// With nvcc 13.0.88, r0 is 1 instead of 0.
+// Exits with 1 if the result is wrong, 0 if it is right, 2 if CUDA fails.
+// Build: nvcc -O3 -arch=sm_90 repro.cu -o repro
+#include <climits>
+#include <cstdio>
+#include <cstring>
+#include <initializer_list>
+
+constexpr int LANES = 1;
+struct S0 { unsigned m0 : 26; unsigned m1 : 21; int m2 : 5; short m3 : 7; };
+struct In { };
+struct Out { unsigned r0; };
+extern "C" __global__ void kernel(const In* in, Out* out) {
+  S0 v0[2] = {{0u, 0u, 0, (short)1}, {1u, 0u, 0, (short)0}};
+  for (int v1 = 0; v1 < (int)v0[1u].m0; ++v1) {
+    v0[v1].m3 = 0;
+  }
+  out->r0 = (unsigned)(int)v0[0].m3;
+}
+
+typedef unsigned long long u64;
+typedef std::initializer_list<u64> List;
+static int wrong;
+
+template <class T> T with_bits(u64 bits) { T x; memcpy(&x, &bits, sizeof x); return x; }
+
+// All NaNs count as equal. An output that must not be written keeps its bytes of 0xa5.
+template <class T> void check(const char* name, int i, const T& got, u64 want) {
+  u64 bits = 0;
+  memcpy(&bits, &got, sizeof got);
+  if (bits == want || (sizeof got > 2 && got != got && with_bits<T>(want) != with_bits<T>(want))) return;
+  if (wrong++ < 8) printf("%s, i = %d: expected 0x%llx, actual 0x%llx\n", name, i, want, bits);
+}
+
+int main() {
+  static const In in = {
+  };
+  static Out got;
+  In* device_in = nullptr;
+  Out* device_out = nullptr;
+  cudaMalloc(&device_in, sizeof in), cudaMalloc(&device_out, sizeof got);
+  cudaMemcpy(device_in, &in, sizeof in, cudaMemcpyHostToDevice), cudaMemset(device_out, 0xa5, sizeof got);
+  kernel<<<1, 1>>>(device_in, device_out);
+  cudaMemcpy(&got, device_out, sizeof got, cudaMemcpyDeviceToHost);
+  if (cudaError_t e = cudaGetLastError()) return printf("CUDA failed: %s\n", cudaGetErrorString(e)), 2;
+  int i;
+  i = 0;
+  for (u64 want : List{0x00000000}) check("r0", i, got.r0, want), i++;
+  printf("%d outputs are wrong\n", wrong);
+  return wrong != 0;
+}

@@ -1,0 +1,69 @@
+// With nvcc 13.5.37, r0[0] is 0 instead of 1.
+// Exits with 1 if the result is wrong, 0 if it is right, 2 if CUDA fails.
+// Build: nvcc -O3 -arch=sm_90 repro.cu -o repro
+#include <climits>
+#include <cstdio>
+#include <cstring>
+#include <initializer_list>
+
+constexpr int LANES = 1;
+struct In { int x0[LANES]; };
+struct Out { bool r0[LANES]; };
+extern "C" __global__ void kernel(const In* in, Out* out) {
+  asm volatile(R"({
+  .reg .b32 x0;
+  .reg .pred p<1>;
+  .reg .b32 w<6>;
+  .reg .b64 d<6>;
+  .reg .f32 f<2>;
+  ld.param.u64 d0, [kernel_param_0+0];
+  cvta.to.global.u64 d1, d0;
+  mov.u32 w0, %tid.x;
+  mad.wide.u32 d2, w0, 4, d1;
+  ld.param.u64 d3, [kernel_param_1+0];
+  cvta.to.global.u64 d4, d3;
+  mov.u32 w1, %tid.x;
+  mad.wide.u32 d5, w1, 1, d4;
+  ld.global.s32 x0, [d2+0];
+  bfe.s32 w3, x0, 0, 8;
+  cvt.rn.f32.u32 f0, w3;
+  min.f32 f1, f0, 0f4F000000;
+  cvt.rzi.u32.f32 w4, f1;
+  setp.ne.u32 p0, w4, 0;
+  selp.b32 w5, 1, 0, p0;
+  st.global.u8 [d5+0], w5;
+  })");
+}
+
+typedef unsigned long long u64;
+typedef std::initializer_list<u64> List;
+static int wrong;
+
+template <class T> T with_bits(u64 bits) { T x; memcpy(&x, &bits, sizeof x); return x; }
+
+// All NaNs count as equal. An output that must not be written keeps its bytes of 0xa5.
+template <class T> void check(const char* name, int i, const T& got, u64 want) {
+  u64 bits = 0;
+  memcpy(&bits, &got, sizeof got);
+  if (bits == want || (sizeof got > 2 && got != got && with_bits<T>(want) != with_bits<T>(want))) return;
+  if (wrong++ < 8) printf("%s, i = %d: expected 0x%llx, actual 0x%llx\n", name, i, want, bits);
+}
+
+int main() {
+  static const In in = {
+    {-0x4ffffb04},  // x0
+  };
+  static Out got;
+  In* device_in = nullptr;
+  Out* device_out = nullptr;
+  cudaMalloc(&device_in, sizeof in), cudaMalloc(&device_out, sizeof got);
+  cudaMemcpy(device_in, &in, sizeof in, cudaMemcpyHostToDevice), cudaMemset(device_out, 0xa5, sizeof got);
+  kernel<<<1, 1>>>(device_in, device_out);
+  cudaMemcpy(&got, device_out, sizeof got, cudaMemcpyDeviceToHost);
+  if (cudaError_t e = cudaGetLastError()) return printf("CUDA failed: %s\n", cudaGetErrorString(e)), 2;
+  int i;
+  i = 0;
+  for (u64 want : List{0x01}) check("r0[i]", i, got.r0[i], want), i++;
+  printf("%d outputs are wrong\n", wrong);
+  return wrong != 0;
+}

@@ -1,0 +1,38 @@
+// With nvcc 13.0.88, ptx_mad_hi_u32(x, y, ptx_mad_hi_u32(x, y, ptx_mad_hi_u32(x, y, z))) with unsigned x = 0xffffffffu, unsigned y = 0xffffffffu, unsigned z = 0u gives 4294967292 instead of 4294967290.
+// Exits with 1 if the result is wrong, 0 if it is right, 2 if CUDA fails.
+// Build: nvcc -O3 -arch=sm_90 repro.cu -o repro
+#include <climits>
+#include <cstdio>
+#include <cstring>
+
+union Slot { unsigned long long bits; unsigned u32; };
+__device__ __forceinline__ unsigned ptx_mad_hi_u32(unsigned a, unsigned b, unsigned c) {
+  unsigned r;
+  asm("mad.hi.u32 %0, %1, %2, %3;" : "=r"(r) : "r"(a), "r"(b), "r"(c));
+  return r;
+}
+
+extern "C" __global__ void kernel0(const Slot* in, Slot* out) {
+  in += threadIdx.x * 3, out += threadIdx.x;
+  const unsigned x = in[0].u32;
+  const unsigned y = in[1].u32;
+  const unsigned z = in[2].u32;
+  out[0].u32 = ptx_mad_hi_u32(x, y, ptx_mad_hi_u32(x, y, ptx_mad_hi_u32(x, y, z)));
+}
+
+int main() {
+  Slot host[4], *device = nullptr;
+  memset(host, 0xa5, sizeof host);
+  host[0].bits = 0xffffffff;  // 4294967295
+  host[1].bits = 0xffffffff;  // 4294967295
+  host[2].bits = 0x00000000;  // 0
+  cudaMalloc(&device, sizeof host);
+  cudaMemcpy(device, host, sizeof host, cudaMemcpyHostToDevice);
+  kernel0<<<1, 1>>>(device, device + 3);
+  cudaMemcpy(host, device, sizeof host, cudaMemcpyDeviceToHost);
+  if (cudaError_t error = cudaGetLastError()) return printf("CUDA failed: %s\n", cudaGetErrorString(error)), 2;
+
+  const unsigned long long actual = host[3].bits & 0xffffffff;
+  printf("expected 0xfffffffa (4294967290)\nactual   0x%08llx\n", actual);
+  return actual == 0xfffffffa ? 0 : 1;
+}
