@@ -58,6 +58,8 @@ pub struct ProgramFinding {
     /// One sentence that states the bug. It is added to the file by whoever curates it.
     pub title: Option<String>,
     pub public: Option<Public>,
+    /// The folder name of another finding that is taken to have the same cause.
+    pub same_as: Option<String>,
     /// The id that it was stored under.
     pub stored_id: Option<String>,
 }
@@ -105,6 +107,7 @@ impl ProgramFinding {
             matrix: Vec::new(),
             title: None,
             public: None,
+            same_as: None,
             stored_id: None,
         };
         (finding.stage, finding.workaround) = (finding.blame(), finding.find_workaround());
@@ -235,5 +238,6 @@ impl ProgramFinding {
         }
         self.title = self.title.take().or(other.title.clone());
         self.public = self.public.take().or(other.public.clone());
+        self.same_as = self.same_as.take().or(other.same_as.clone());
     }
 }

@@ -107,10 +107,11 @@ impl Entry {
         let (name, id, flags) = (self.name(), self.id(), self.target().flags_text());
         let mut fields = json!({ "name": name, "id": id, "expression": expression, "let": declarations, "ops": ops, "stage": stage, "flags": flags });
         match self {
-            Entry::Expression(it) => it.finding.same_as.iter().for_each(|name| fields["same_as"] = json!(name)),
+            Entry::Expression(_) => {}
             Entry::Program(it) => fields["program"] = json!(it.finding.case),
             Entry::Crash(it) => fields["kind"] = json!(it.crash.kind),
         }
+        self.same_as().iter().for_each(|name| fields["same_as"] = json!(name));
         fields
     }
 
@@ -153,7 +154,11 @@ impl Entry {
 
     /// The name of another finding that has the same cause.
     pub fn same_as(&self) -> Option<&String> {
-        if let Entry::Expression(it) = self { it.finding.same_as.as_ref() } else { None }
+        match self {
+            Entry::Expression(it) => it.finding.same_as.as_ref(),
+            Entry::Program(it) => it.finding.same_as.as_ref(),
+            Entry::Crash(_) => None,
+        }
     }
 
     /// `None` for a crash.

@@ -79,7 +79,7 @@ impl Record {
             versions: matrix::histories(&finding.matrix),
             public: finding.public.clone(),
             covers: Vec::new(),
-            same_as: None,
+            same_as: finding.same_as.clone(),
             program: Some(case.clone()),
             output: Some(output),
         }
@@ -115,6 +115,7 @@ impl Record {
             workaround: self.workaround.clone(),
             matrix: self.matrix.clone(),
             public: self.public.clone(),
+            same_as: self.same_as.clone(),
             stored_id: self.stored_id(),
             case,
         };

@@ -64,11 +64,16 @@ impl Entry {
         self.matrix().iter().filter(move |cell| cell.arch == arch)
     }
 
-    /// The oldest and the newest release that have it on its own architecture, as in "12.8.93 to 13.3.73".
+    /// The releases that have it on its own architecture, as in "12.8.93 to 13.3.73". A bug that was fixed and came back
+    /// has several such spans.
     pub fn bad_releases(&self) -> String {
-        let mut bad = self.own_cells().filter(|it| it.status == Presence::Present).map(|it| it.toolkit.as_str());
-        let ends: Vec<&str> = [bad.next(), bad.next_back()].into_iter().flatten().collect();
-        ends.join(" to ")
+        let span = |cells: &[&Cell]| {
+            let mut bad = cells.iter().filter(|it| it.status == Presence::Present).map(|it| it.toolkit.as_str());
+            let ends: Vec<&str> = [Some(bad.next()?), bad.next_back()].into_iter().flatten().collect();
+            Some(ends.join(" to "))
+        };
+        let cells: Vec<&Cell> = self.own_cells().collect();
+        cells.split(|it| it.status == Presence::Absent).filter_map(span).collect::<Vec<_>>().join(" and ")
     }
 
     /// The first release that was seen to be right after those. An untested one before it may have the fix already.

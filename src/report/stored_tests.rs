@@ -185,3 +185,11 @@ fn no_two_known_causes_have_one_outline() {
     let joined = pairs.filter(|(one, other)| one.0 != other.0 && one.1.has_outline_of(other.1));
     assert_eq!(joined.map(|(one, other)| format!("{} {}", one.0, other.0)).collect::<Vec<_>>(), [""; 0]);
 }
+
+#[test]
+fn a_bug_that_came_back_is_not_said_to_be_in_the_releases_between() {
+    let named = |name: &str| crate::known::entries().iter().find(|it| it.name() == name).unwrap();
+    assert_eq!(named("folded-sum-rounds-tie-to-odd").bad_releases(), "12.8.93 to 12.9.86 and 13.5.37 to 13.5.79");
+    assert_eq!(named("three-way-max-drops-negation").bad_releases(), "12.8.93 to 13.3.73");
+    assert_eq!(named("bit-field-store-lost-in-loop").same_as().unwrap(), "bit-field-overwrites-neighbour");
+}

@@ -51,11 +51,18 @@ fn the_bugs_of_ptxas_are_found_in_ordinary_kernels_and_only_in_the_releases_that
         let found: Vec<_> = hits(&ran).into_iter().map(|(name, _, line)| (name, line)).collect();
         assert!(found.iter().all(|hit| marked.contains(hit) && !has_status(&hit.0, "absent")), "{release}: {found:?}");
         let missed = marked.iter().filter(|it| has_status(&it.0, "present") && !found.contains(it));
-        // In the kernel of the first, nvcc moves the choice out of the loop, and so the PTX lacks its dataflow.
-        let unseen = ["dpx-reads-past-short-parameter", "two-entry-loop-shares-counter"];
+        // The PTX of the first and the last kernel lacks the reproducer's dataflow. The others need a loop or a carry.
+        let unseen = [
+            "dpx-reads-past-short-parameter",
+            "two-entry-loop-shares-counter",
+            "magnitude-of-zero-borrows",
+            "negated-product-borrows",
+            "double-negated-as-integer",
+        ];
         let unseen: Vec<_> = unseen.into_iter().filter(|name| has_status(name, "present")).collect();
         assert_eq!(missed.map(|(name, _)| name).collect::<Vec<_>>(), unseen, "{release}");
         assert!(ran.summary()["not_looked_for"]["two-entry-loop-shares-counter"].as_str().unwrap().contains("loop"));
+        assert!(ran.summary()["not_looked_for"]["magnitude-of-zero-borrows"].as_str().unwrap().contains("carry"));
     }
 }
 
