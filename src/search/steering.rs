@@ -33,3 +33,28 @@ impl Steering {
         !batch.is_multiple_of(UNSTEERED_PERIOD) && !wrong.is_empty() && ops.into_iter().any(|op| wrong.contains(op))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::expr::hunt::tests::{Toy, examined};
+    use crate::expr::lang::case_file::read_case;
+
+    #[test]
+    fn only_an_instruction_that_is_wrong_on_variables_with_every_target_is_left_out_and_not_always() {
+        let (wrong, right) = (
+            Toy::new(|site| site.node.op().is_some_and(|op| ["ptx_popc_b32", "floor"].contains(&&*op.name))),
+            Toy::new(|_| false),
+        );
+        let lines = ["ptx_popc_b32(x); unsigned x", "floor(x); double x"];
+        let triages = [&wrong, &right].map(|toy| TargetTriage::of(toy, examined(toy, &lines)).unwrap());
+        let steering = Steering::default();
+        let is_left_out = |batch, line| steering.leaves_out(batch, read_case(line).unwrap().expr.ops());
+        let holder = "ptx_popc_b32(x + 1) * 3; unsigned x";
+        steering.learn(&triages[..1]);
+        assert_eq!([1, UNSTEERED_PERIOD].map(|batch| is_left_out(batch, holder)), [true, false]);
+        assert!(!is_left_out(1, "floor(x) + 1; double x"));
+        steering.learn(&triages);
+        assert!(!is_left_out(1, holder));
+    }
+}

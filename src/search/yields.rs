@@ -42,3 +42,34 @@ impl Yields {
         self.0.lock().expect("no holder panics").clone()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::expr::hunt::tests::{Toy, examined};
+
+    #[test]
+    fn a_finding_counts_for_each_strategy_from_when_that_first_met_it() {
+        let (toy, yields) = (Toy::new(|site| site.is("floor")), Yields::default());
+        let mut triage = [TargetTriage::new(&toy)];
+        for (second, strategy, line) in [
+            (10, Strategy::Swarm, "floor(x); double x = 2.5"),
+            (20, Strategy::Idioms, "-floor(x); double x = 2.5"),
+            (30, Strategy::Swarm, "floor(x); double x = 2.5"),
+            (40, Strategy::Patterns, "ceil(x); double x = 2.5"),
+        ] {
+            let mut batch = examined(&toy, &[line]);
+            batch.suspects.iter_mut().for_each(|it| it.strategy = Some(strategy));
+            yields.add_batch(strategy, batch.counts.judged, Duration::from_millis(600));
+            triage[0].digest(batch, 1, true).unwrap();
+            yields.catch_up(&triage, second);
+        }
+        let id = triage[0].expressions.findings[0].id();
+        let expected = serde_json::json!({
+            "patterns": { "cases": 1, "batch_seconds": 0, "findings": {} },
+            "swarm": { "cases": 2, "batch_seconds": 1, "findings": { &id: 10 } },
+            "idioms": { "cases": 1, "batch_seconds": 0, "findings": { &id: 20 } },
+        });
+        assert_eq!(serde_json::json!(yields.by_strategy()), expected);
+    }
+}
