@@ -147,6 +147,24 @@ fn each_shipped_finding_gets_its_stored_id_again_and_is_known_by_its_own_name() 
 }
 
 #[test]
+fn no_two_shipped_findings_have_one_id() {
+    let entries = crate::known::entries();
+    for entry in entries {
+        let with_id = entries.iter().filter(|other| other.id() == entry.id());
+        assert_eq!(with_id.map(Entry::name).collect::<Vec<_>>(), [entry.name()]);
+    }
+}
+
+#[test]
+fn each_shipped_case_is_known_by_its_own_name_when_a_run_meets_it_without_a_matrix() {
+    let baseline = Baseline::shipped().unwrap();
+    for stored in &baseline.known {
+        let met = Finding { matrix: Vec::new(), stored_id: None, covers: Vec::new(), ..stored.finding.clone() };
+        assert_eq!(baseline.name_of(&met), Some(stored.name()));
+    }
+}
+
+#[test]
 fn the_baseline_knows_other_uses_of_its_bugs_and_no_second_bug_of_their_kinds() {
     use Stage::{Optimiser, Ptxas};
     let baseline = Baseline::shipped().unwrap();

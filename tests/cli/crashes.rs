@@ -35,7 +35,9 @@ fn an_upgrade_that_makes_ptxas_crash_is_broken_whether_the_crash_is_known_or_not
         let ran = scratch.run(&[&args, &["--json", "--out", out][..], more].concat()).exits(1);
         assert_eq!([&ran.json()[0]["change"], &ran.json()[0]["kind"]], ["broken", "crash"]);
         let folders: Vec<String> = scratch.list(out).into_iter().filter(|name| name.starts_with("crash-")).collect();
-        assert!(ran.summary()["broken"] == 1 && folders.len() == 1, "{}", ran.stdout);
+        let broken: Vec<_> = ran.json().into_iter().filter(|it| it["change"] == "broken").collect();
+        let crashes = broken.iter().filter(|it| it["kind"] == "crash").count();
+        assert!(ran.summary()["broken"] == broken.len() && crashes == 1 && folders.len() == 1, "{}", ran.stdout);
         assert!(scratch.read(&format!("{out}/{}/report.md", folders[0])).contains("the failure is in ptxas"));
     }
 }

@@ -41,14 +41,16 @@ fn every_known_expression_is_a_violation_again_in_what_an_h100_returned() {
         let matrix = serde_json::from_slice::<serde_json::Value>(record).unwrap()["matrix"].take();
         matrix.as_array().unwrap().iter().any(|cell| cell["toolkit"] == "13.0.88" && cell["status"] == "present")
     };
-    // The recording is of the corpus, which holds no programs.
+    // The recording is of the corpus, which holds no programs. The compiled code of one shows its wrong value.
     let is_program =
         |record: &Vec<u8>| serde_json::from_slice::<serde_json::Value>(record).unwrap()["program"].is_string();
     let (programs, expressions): (Vec<_>, Vec<_>) = records.filter(is_in_this_toolkit).partition(is_program);
-    assert_eq!(ran.summary()["undecided"]["needs a GPU"], programs.len());
-    let known = expressions.len();
-    assert_eq!((ran.violations().len(), &ran.summary()["new"]), (known, &0.into()), "{}", ran.summary());
-    for finding in ran.violations() {
+    let (from_code, violations): (Vec<_>, Vec<_>) =
+        ran.violations().into_iter().partition(|it| it["program"].is_string());
+    assert_eq!(Vec::from_iter(from_code.iter().map(|it| &it["known_as"])), ["bit-field-store-lost-in-loop"]);
+    assert_eq!(ran.summary()["undecided"]["needs a GPU"], programs.len() - from_code.len());
+    assert_eq!((violations.len(), &ran.summary()["new"]), (expressions.len(), &0.into()), "{}", ran.summary());
+    for finding in violations {
         assert_eq!(finding["results"][0]["source"] == "recording", finding["arch"] != "sm_75");
         // What a finding prints is what `check` takes, and the right value is no violation.
         let declarations: Vec<&str> =

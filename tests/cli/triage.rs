@@ -128,9 +128,19 @@ fn what_an_h100_returned_for_the_corpus_replays_without_a_toolkit() {
     let count = std::fs::read_to_string(in_project("corpus/non-bugs.jsonl")).unwrap().lines().count() - 1;
     assert!(count > 0 && states(&replay("corpus/non-bugs.jsonl").exits(0)) == vec!["still legal"; count]);
     let bugs = replay("corpus/bugs.jsonl").exits(1);
-    // One bug is for sm_75, which an H100 cannot run, and one came only with a later toolkit.
-    let others: Vec<_> = states(&bugs).into_iter().filter(|state| state != "still there").collect();
-    assert!(others == ["needs a GPU", "fixed"] && bugs.summary()["new"] == 0, "{}", bugs.summary());
+    let summary = bugs.summary();
+    let replayed = summary["replayed"].as_array().unwrap();
+    let named = |state| Vec::from_iter(replayed.iter().filter(|it| it["state"] == state).map(|it| &it["name"]));
+    // This one is for sm_75, which an H100 cannot run.
+    assert_eq!(named("needs a GPU"), ["bfloat16-max-of-zeros"]);
+    let in_other_toolkits = [
+        "dpx-predicate-after-select",
+        "exp-of-llabs-is-zero",
+        "folded-sum-rounds-tie-to-odd",
+        "predicated-cvt-keeps-high-half",
+    ];
+    assert_eq!(named("fixed"), in_other_toolkits);
+    assert!(named("still there").len() + 5 == replayed.len() && summary["new"] == 0, "{summary}");
     let stage = |name: &str| bugs.violations().into_iter().find(|it| it["known_as"] == name).unwrap()["stage"].take();
     assert_eq!(
         ["jn-of-zero", "yn-of-minus-zero", "rint-to-integer-above-half"].map(stage),
