@@ -130,10 +130,10 @@ impl<'a> Lifter<'a> {
 
     fn operand(&mut self, id: Id, ty: Ty, members: &[Id]) -> Expr {
         let node = &self.function.graph.nodes[id];
-        let is_pair = node.form() == Some(form::PACK) && node.args.len() == 2;
+        let is_pair = node.form() == Some(form::PACK) && node.args.len() == 2 && members.contains(&id);
         if let Kind::Constant(bits) = node.kind {
             return self.leaf(Leaf::literal(Value::from_bits(ty, bits.into())));
-        } else if let Some(op) = pair_maker(ty).filter(|_| is_pair && members.contains(&id)) {
+        } else if let Some(op) = is_pair.then(|| pair_maker(ty)).flatten() {
             let lanes = node.args.iter().zip(&op.params).map(|(&arg, &lane)| self.operand(arg, lane, members));
             return Expr::Apply(op, lanes.collect());
         } else if let Some(tree) = members.contains(&id).then(|| reinterpreted(self.tree(id, members)?, ty)).flatten() {

@@ -195,16 +195,14 @@ impl Normal {
             }
             (["setp", relation, rest @ ..], &[a, b]) => self.compared(relation, rest, a, b),
             (["and", _], &[a, b]) => self.constant(b).and_then(|kept| self.folded(a, width, |bits| bits & kept)),
-            // nvcc never writes a widening this way, and ptxas does not treat it as it does the usual one.
-            (["cvt", to, from], _)
-                if to.starts_with('s') && from.starts_with('u') && type_width(to) > type_width(from) =>
-            {
-                None
-            }
-            (["cvt", to, from], &[value]) => integer_type(to).zip(integer_type(from)).map(|(to, from)| {
+            (["cvt", to, from], &[value]) => integer_type(to).zip(integer_type(from)).and_then(|(to, from)| {
+                // nvcc never widens from unsigned to signed, and ptxas does not treat that as it does the usual way.
+                if to.0 && !from.0 && to.1 > from.1 {
+                    return None;
+                }
                 let value = self.resized(value, from.1, from.0);
                 let value = self.resized(value, to.1, from.0);
-                self.resized(value, width, to.0)
+                Some(self.resized(value, width, to.0))
             }),
             _ => None,
         };

@@ -6,7 +6,7 @@ use crate::expr::emit::Backend;
 use crate::expr::generate::trees::{Style, is_judgeable, random_bytes};
 use crate::expr::generate::{inputs, mutate};
 use crate::expr::hunt::examine;
-use crate::expr::lang::{Binding, Case, Leaf, Trial};
+use crate::expr::lang::{Binding, Case, Leaf};
 use crate::ops::Op;
 use crate::program::{self, ProgramCase};
 use crate::search::Examined;
@@ -65,8 +65,8 @@ impl Batches for SeededBatches<'_> {
         let (expressions, programs) = self.cases(batch, backends.iter().any(|it| it.runs_code()));
         let examine_with = |backend: &&dyn Backend| {
             let is_there = |case: &&Case| case.expr.ops().all(|op| backend.target().has(op));
-            let trial = |case: &Case| Trial { rows: inputs::rows_with_limits(case), case: case.clone() };
-            let mut examined = examine(*backend, &expressions.iter().filter(is_there).map(trial).collect::<Vec<_>>())?;
+            let trials: Vec<_> = expressions.iter().filter(is_there).cloned().map(inputs::fill).collect();
+            let mut examined = examine(*backend, &trials)?;
             examined.merge(examine_programs(*backend, &programs)?);
             Ok(examined)
         };

@@ -84,8 +84,7 @@ pub fn measure(
 
 /// The first of the cases that is a violation with the fault and none without it.
 fn catch(fault: &Fault, real: &dyn Backend, cases: &[&Generated]) -> Result<Option<Fate>> {
-    let trial = |(_, _, case): &&Generated| Trial { rows: inputs::rows_with_limits(case), case: case.clone() };
-    let trials: Vec<Trial> = cases.iter().map(trial).collect();
+    let trials: Vec<Trial> = cases.iter().map(|(_, _, case)| inputs::fill(case.clone())).collect();
     let suspects = examine(&Planted { real, fault }, &trials)?.suspects;
     let real_bugs =
         examine(real, &suspects.iter().map(|suspect| Trial::single(suspect.case.clone())).collect::<Vec<_>>())?

@@ -11,9 +11,6 @@ use crate::toolchain::{Build, meter};
 use serde::Serialize;
 use std::time::{Duration, Instant};
 
-/// As many as a campaign gives nvcc at once.
-const PLAIN_PROGRAMS_PER_FILE: usize = 240;
-
 #[derive(Serialize)]
 pub struct Speed {
     /// Those that were compiled.
@@ -35,11 +32,11 @@ struct Route<'a> {
 impl Batches for Route<'_> {
     fn examine(&self, batch: u64, backends: &[&dyn Backend]) -> Option<Result<Vec<Examined>>> {
         // nvcc would take so long over a whole batch that the last ones would leave most cores idle.
-        let parts = if self.is_ptx { 1 } else { (batches::PTX_BATCH / PLAIN_PROGRAMS_PER_FILE) as u64 };
+        let parts = if self.is_ptx { 1 } else { (batches::PTX_BATCH / batches::BATCH) as u64 };
         let runner = backends[0].runner()?;
         let mut cases = batches::ptx_batch(self.seed, batch / parts, self.ops, runner.target());
         if !self.is_ptx {
-            let part = cases.chunks(PLAIN_PROGRAMS_PER_FILE).nth((batch % parts) as usize)?;
+            let part = cases.chunks(batches::BATCH).nth((batch % parts) as usize)?;
             cases = part.iter().map(ProgramCase::as_plain).collect();
         }
         Some(batches::examine(runner, &cases, &Build::BOTH).map(|examined| vec![examined]))

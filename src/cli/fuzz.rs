@@ -106,9 +106,9 @@ fn shapes_share(coverage: &[Coverage]) -> String {
     if all == 0 { String::new() } else { format!(", {:.0}% of shapes", percent(tried, all)) }
 }
 
-fn yield_line(strategy: Strategy, Yield { cases, batch_seconds, findings, .. }: &Yield) -> String {
-    let (name, cases, findings) = (strategy.name(), HumanCount(*cases), findings.len());
-    format!("strategy: {name}: {cases} cases in {batch_seconds} s of batches met {findings} of the findings")
+fn yield_line(strategy: Strategy, Yield { cases, time, findings }: &Yield) -> String {
+    let (name, cases, seconds, findings) = (strategy.name(), HumanCount(*cases), time.as_secs(), findings.len());
+    format!("strategy: {name}: {cases} cases in {seconds} s of batches met {findings} of the findings")
 }
 
 fn coverage_line(class: &Coverage) -> String {

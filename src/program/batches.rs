@@ -16,6 +16,8 @@ use std::hash::BuildHasher;
 
 const POLICIES_PER_BATCH: usize = 6;
 const PROGRAMS_PER_POLICY: usize = 40;
+/// The programs in a batch for nvcc, which gets them as one file.
+pub const BATCH: usize = POLICIES_PER_BATCH * PROGRAMS_PER_POLICY;
 /// The programs in a batch for the PTX route.
 pub const PTX_BATCH: usize = 480;
 const BYTES_PER_PROGRAM: usize = 8192;

@@ -30,8 +30,7 @@ impl GivenCases {
 
     pub fn examine(&self, backend: &dyn Backend, progress: &Progress) -> Result<Examined> {
         let mut examined = in_batches(&self.expressions, BATCH_CASES, progress, |cases| {
-            let trial = |case: &Case| Trial { rows: inputs::rows_with_limits(case), case: case.clone() };
-            examine(backend, &cases.iter().map(trial).collect::<Vec<_>>())
+            examine(backend, &cases.iter().cloned().map(inputs::fill).collect::<Vec<_>>())
         })?;
         examined.merge(in_batches(&self.programs, BATCH_PROGRAMS, progress, |cases| examine_programs(backend, cases))?);
         Ok(examined)

@@ -1,7 +1,7 @@
 //! What each strategy of a campaign has cost, and when it first met each cause.
 
 use super::{Strategy, TargetTriage};
-use serde::Serialize;
+use serde::{Serialize, Serializer};
 use std::collections::BTreeMap;
 use std::sync::Mutex;
 use std::time::Duration;
@@ -10,11 +10,14 @@ use std::time::Duration;
 pub struct Yield {
     pub cases: u64,
     /// How long its batches took, all added up.
-    pub batch_seconds: u64,
-    #[serde(skip)]
-    time: Duration,
+    #[serde(rename = "batch_seconds", serialize_with = "whole_seconds")]
+    pub time: Duration,
     /// By a finding's id: the second of the run at which a case of this strategy was first put down to it.
     pub findings: BTreeMap<String, u64>,
+}
+
+fn whole_seconds<S: Serializer>(time: &Duration, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.serialize_u64(time.as_secs())
 }
 
 #[derive(Default)]
@@ -26,10 +29,7 @@ impl Yields {
     }
 
     pub fn add_batch(&self, strategy: Strategy, cases: u64, time: Duration) {
-        self.change(strategy, |it| {
-            (it.cases, it.time) = (it.cases + cases, it.time + time);
-            it.batch_seconds = it.time.as_secs();
-        });
+        self.change(strategy, |it| (it.cases, it.time) = (it.cases + cases, it.time + time));
     }
 
     pub fn catch_up(&self, triages: &[TargetTriage], second: u64) {

@@ -29,15 +29,14 @@ fn an_operation_that_the_debug_build_refuses_is_one_finding_and_costs_no_optimis
 fn an_upgrade_that_makes_ptxas_crash_is_broken_whether_the_crash_is_known_or_not() {
     let scratch = Scratch::new();
     let only_wrong_result = in_project("triage/dpx-parameter-read-short");
-    for (more, out) in [(&["--baseline", &only_wrong_result][..], "unknown"), (&[], "known")] {
+    // Among the built-in findings, the upgrade also brings a wrong result of these functions.
+    for (more, out, broken) in [(&["--baseline", &only_wrong_result][..], "unknown", 1), (&[], "known", 2)] {
         let args =
             ["compare", &CUDA_HOME.to_string_lossy(), new_toolkit(), "--known-only", "--ops", "__vibmax*", "--no-gpu"];
         let ran = scratch.run(&[&args, &["--json", "--out", out][..], more].concat()).exits(1);
         assert_eq!([&ran.json()[0]["change"], &ran.json()[0]["kind"]], ["broken", "crash"]);
         let folders: Vec<String> = scratch.list(out).into_iter().filter(|name| name.starts_with("crash-")).collect();
-        let broken: Vec<_> = ran.json().into_iter().filter(|it| it["change"] == "broken").collect();
-        let crashes = broken.iter().filter(|it| it["kind"] == "crash").count();
-        assert!(ran.summary()["broken"] == broken.len() && crashes == 1 && folders.len() == 1, "{}", ran.stdout);
+        assert!(ran.summary()["broken"] == broken && folders.len() == 1, "{}", ran.stdout);
         assert!(scratch.read(&format!("{out}/{}/report.md", folders[0])).contains("the failure is in ptxas"));
     }
 }

@@ -2,7 +2,7 @@
 
 use super::edges::{self, around, distinct};
 use super::limits;
-use crate::expr::lang::{Binding, Case, Row, Rows, Ty, Value, Values};
+use crate::expr::lang::{Binding, Case, Row, Rows, Trial, Ty, Value, Values};
 use crate::ops::{Domain, Family, Group, Op, Reference};
 use fastrand::Rng;
 use std::hash::BuildHasher;
@@ -118,9 +118,9 @@ pub fn every_input(op: &Op) -> Option<Rows> {
     Some((0..=lane.mask()).map(value).filter(|it| it.is_encoded()).map(|it| Row::from_elem(it, 1)).collect())
 }
 
-#[cfg(test)]
-pub fn fill(case: Case) -> crate::expr::lang::Trial {
-    crate::expr::lang::Trial { rows: rows(&case), case }
+/// The case with its [`rows_with_limits`].
+pub fn fill(case: Case) -> Trial {
+    Trial { rows: rows_with_limits(&case), case }
 }
 
 /// The inputs of a case: the cross product of the likeliest edges, then a sample of rarer and random values.

@@ -135,8 +135,7 @@ fn swarm_trees_are_well_formed_and_reach_every_row_and_binding() {
 #[test]
 fn nine_in_ten_swarm_trees_can_be_decided() {
     let is_decidable = |case: &Case| {
-        let trial = inputs::fill(case.clone());
-        trial.rows.iter().any(|row| {
+        inputs::rows(case).iter().any(|row| {
             CaseAtInput::new(case, &row, Flags::default())
                 .allowed(AllowedTransform::AsWritten)
                 .is_ok_and(|set| !set.is_unbounded())

@@ -105,7 +105,8 @@ impl Backend for Toy {
 }
 
 pub fn examined(backend: &dyn Backend, lines: &[impl AsRef<str>]) -> Examined {
-    let trials: Vec<Trial> = lines.iter().map(|line| inputs::fill(read_case(line.as_ref()).unwrap())).collect();
+    let cases = lines.iter().map(|line| read_case(line.as_ref()).unwrap());
+    let trials: Vec<Trial> = cases.map(|case| Trial { rows: inputs::rows(&case), case }).collect();
     examine(backend, &trials).unwrap()
 }
 

@@ -1,7 +1,7 @@
 //! Finds the products in a term, which an addition of that term may absorb.
 //!
-//! The product may be hidden. An optimiser sees through `fabs(a * b)`, a selection or a bit cast, turns `x / 2` and `x + x`
-//! into products, and inlines routines that end in one, as an approximate division does.
+//! The product may be hidden. An optimiser sees through `fabs(a * b)`, a selection or a bit cast, turns `x / 2` and
+//! `x + x` into products, and inlines routines that end in one, as an approximate division does.
 
 use super::evaluate::{Evaluator, Side};
 use super::work::STEPS_PER_VISIT;

@@ -31,18 +31,23 @@ pub fn without_predicate(op: &Op) -> Option<&'static Op> {
 
 /// The row of an instruction under a predicate, if there is one, and whether it runs when that is false.
 pub fn with_predicate(op: &Op) -> Option<(&'static Op, bool)> {
-    let named = |(word, is_negated)| {
-        let mut rows = crate::ops::spelled(&format!("ptx_{word}{}", op.name.strip_prefix("ptx")?));
+    let named = |is_negated| {
+        let mut rows = crate::ops::spelled(&format!("ptx_{}", guarded_name(op, is_negated)?));
         Some((rows.find(|row| row.params[2..] == op.params)?, is_negated))
     };
-    [("if", false), ("unless", true)].into_iter().find_map(named)
+    [false, true].into_iter().find_map(named)
+}
+
+/// Without the `ptx_` that every row's name starts with.
+fn guarded_name(op: &Op, is_negated: bool) -> Option<String> {
+    Some(format!("{}{}", if is_negated { "unless" } else { "if" }, op.name.strip_prefix("ptx")?))
 }
 
 fn guarded(op: &Op, is_negated: bool) -> Option<Op> {
     let (Reference::Integer(exact), Some(instruction)) = (op.reference.clone(), &op.instruction) else { return None };
     let reference =
         Reference::Integer(Arc::new(move |x| if (x[0] != 0) != is_negated { exact(&x[2..]) } else { Some(x[1]) }));
-    let name = format!("{}{}", if is_negated { "unless" } else { "if" }, op.name.strip_prefix("ptx")?);
+    let name = guarded_name(op, is_negated)?;
     let ty = if op.result == Bool { "pred".into() } else { format!("b{}", op.result.width()) };
     let (not, text) = (when(is_negated, "!"), instruction.text("t", &["%3", "%4"]));
     let template = format!("{{ .reg .{ty} t; mov.{ty} t, %2; @{not}%1 {text} mov.{ty} %0, t; }}");
