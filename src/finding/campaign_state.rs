@@ -40,7 +40,7 @@ pub struct CampaignState {
     /// For each target, the failures that have not been shrunk yet.
     #[serde(default)]
     waiting: Vec<Vec<(ExampleRecord, Build)>>,
-    /// More of those, as older files have them.
+    /// More of those, without their wrong values. It is only read.
     #[serde(default, rename = "waiting_programs", skip_serializing_if = "Vec::is_empty")]
     waiting_without_value: Vec<Vec<(String, Build)>>,
     #[serde(default)]

@@ -272,8 +272,7 @@ impl Finding {
             Build::NVRTC => format!("// Give this to NVRTC, with {}\n", target.nvrtc_options().join(" ")),
             _ => format!("// Build: {} -cubin repro.{}\n", target.command_text(build), build.extension()),
         };
-        let header = if build.starts_from_ptx() { target.ptx_header() } else { String::new() };
-        heading + &header + &self.instance.alone().source(build)
+        heading + &self.instance.file_for(target, build)
     }
 
     pub fn cell(&self, toolkit: &str, arch: &str) -> Option<&Cell> {

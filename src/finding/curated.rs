@@ -29,7 +29,7 @@ pub struct Curated {
     /// What tells the bug where no rewrite can.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub signs: Vec<Sign>,
-    /// Older files have it. It is kept, and decides nothing.
+    /// It is read and written back, and decides nothing.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub covers: Vec<serde_json::Value>,
 }

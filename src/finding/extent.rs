@@ -60,7 +60,7 @@ impl FailingRange {
 pub struct FailingRangeRecord {
     /// Which of the expression's literals and variables, counted from 0 in order of appearance.
     pub leaf: usize,
-    /// That leaf as the expression spells it. Files of the first release lack it.
+    /// That leaf as the expression spells it. A stored file may lack it.
     pub text: Option<String>,
     pub tried: usize,
     pub wrong: usize,

@@ -247,6 +247,12 @@ impl dyn Instance {
         self.kind().unit(&[self])
     }
 
+    /// A whole file with nothing else in it. PTX gets the target's header.
+    pub fn file_for(&self, target: &Target, build: Build) -> String {
+        let header = if build.starts_from_ptx() { target.ptx_header() } else { String::new() };
+        header + &self.alone().source(build)
+    }
+
     pub fn is_same(&self, other: &dyn Instance) -> bool {
         self.to_string() == other.to_string() && self.neighbour_texts() == other.neighbour_texts()
     }

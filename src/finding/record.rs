@@ -138,7 +138,7 @@ pub(super) fn read_alone(kinds: Kinds, text: &str) -> Result<AnyInstance> {
     read_instance(kinds, None, text, &Neighbours::default())
 }
 
-/// Older files have no `tag`, and nor has a related case.
+/// Without a `tag`, the text tells the kind.
 pub(super) fn read_instance(
     kinds: Kinds,
     tag: Option<&str>,

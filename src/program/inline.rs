@@ -52,10 +52,7 @@ pub fn inlined(
         leaves.push(given.unwrap_or(Leaf::open(ty, Binding::Memory)));
         values.push(given.map(|_| lang::Expr::Leaf(index, ty)));
     }
-    let lane = lane.map(|leaf| {
-        leaves.push(leaf);
-        lang::Expr::Leaf(leaves.len() - 1, leaf.ty)
-    });
+    let lane = lane.map(|leaf| leaf.added_to(&mut leaves));
     let mut inliner = Inliner { output, lane, leaves, values, path: Vec::new(), results: Vec::new() };
     if inliner.block(&program.body)? {
         inliner.finish()?;
@@ -140,10 +137,7 @@ impl Inliner {
 
     fn expr(&mut self, expr: &Expr) -> Option<lang::Expr> {
         match expr {
-            Expr::Literal(value) => {
-                self.leaves.push(Leaf::literal(*value));
-                Some(lang::Expr::Leaf(self.leaves.len() - 1, value.ty))
-            }
+            Expr::Literal(value) => Some(Leaf::literal(*value).added_to(&mut self.leaves)),
             Expr::Lane => self.lane.clone(),
             Expr::Read(place, _) if place.is_whole_variable() => self.values[place.variable].clone(),
             Expr::Apply(op, args) => {

@@ -2,8 +2,7 @@
 
 use super::Tester;
 use super::confirm::failure_in;
-use super::tester::Outcome;
-use super::tester::place_of_crash;
+use super::tester::{Outcome, place_of_crash};
 use crate::error::Result;
 use crate::finding::matrix::{Cell, FAILS_OTHERWISE, Presence};
 use crate::finding::regressions::Regression;
@@ -46,8 +45,7 @@ impl Tester {
         let sought = failures.first().map_or(&any_value, |(_, failure)| failure);
         let outcomes = self.in_builds(instance.as_ref(), &builds, sought)?;
         let result = |outcome: &Outcome| match outcome {
-            Ok(Ok(it)) => Ok(it.clone()),
-            Ok(Err(why)) => Err(*why),
+            Ok(observed) => observed.clone(),
             Err(it) => {
                 Err(if it.how.is_of_compiler() { UndecidedReason::CompilerFailed } else { UndecidedReason::GpuFailed })
             }

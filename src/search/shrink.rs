@@ -25,7 +25,7 @@ impl Candidate {
 
     pub fn with_instance(&self, instance: AnyInstance, tester: &Tester) -> Candidate {
         let builds = instance.builds(tester.target());
-        // A case that is no longer written as PTX goes through nvcc.
+        // A candidate for a case in PTX may be C++, which goes through nvcc.
         let build = if self.suspect.build.has_given_ptx() { builds[0] } else { self.suspect.build };
         Candidate { suspect: Suspect { instance, build, ..self.suspect.clone() }, ..*self }
     }

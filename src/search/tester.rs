@@ -238,8 +238,7 @@ pub(super) fn place_of_crash(
     build: Build,
     failure: &NoResult,
 ) -> Option<u64> {
-    let header = if build.starts_from_ptx() { target.ptx_header() } else { String::new() };
-    let place = || target.place_of_ptxas_crash(&(header + &instance.alone().source(build)), build);
+    let place = || target.place_of_ptxas_crash(&instance.file_for(target, build), build);
     (failure.how == Breakdown::Crash).then(place)?
 }
 

@@ -73,10 +73,8 @@ impl Fault {
             }
             Some(self.replacement.expr.rewritten(&mut |part| {
                 let index = part.leaf()?;
-                self.origins[index].and_then(|origin| bound[origin].cloned()).or_else(|| {
-                    leaves.push(self.replacement.leaves[index]);
-                    Some(Expr::Leaf(leaves.len() - 1, part.ty()))
-                })
+                let subtree = self.origins[index].and_then(|origin| bound[origin].cloned());
+                subtree.or_else(|| Some(self.replacement.leaves[index].added_to(&mut leaves)))
             }))
         });
         (expr != case.expr).then_some(Case { expr, leaves })

@@ -37,8 +37,8 @@ pub fn read(records: &[FailingRangeRecord], case: &Case) -> Result<Vec<FailingRa
     if records.iter().all(|record| record.text.is_some()) {
         return records.iter().map(|record| to_reach(record, case, record.leaf)).collect();
     }
-    // The first release numbered leaves as it held them. There, a literal that stands twice could be one leaf, and
-    // the two literals of a pair could be two. Each range holds its leaf's own value, which shows the numbering.
+    // Records without `text` may number the leaves otherwise: a literal that stands twice may be one leaf, and the
+    // two literals of a pair may be two. Each range holds its leaf's own value, which shows the numbering.
     let (all, texts): (Vec<usize>, _) = ((0..case.leaves.len()).collect(), case.leaf_texts());
     let distinct: Vec<usize> = all.iter().copied().filter(|&leaf| !texts[..leaf].contains(&texts[leaf])).collect();
     let placed = |record: &FailingRangeRecord, leaf: usize| {

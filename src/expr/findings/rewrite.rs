@@ -2,7 +2,7 @@
 
 use super::pattern::{IT, Match, matches};
 use crate::cxx::Form;
-use crate::expr::lang::{Binding, Case, Declaration, Expr, Leaf, Ty, Value, parse};
+use crate::expr::lang::{Binding, Case, Declaration, Expr, Leaf, Ty, Value, cast, parse};
 use crate::expr::oracle::nominal;
 use crate::finding::{ExpressionText, Pattern, Rewrite};
 use crate::ops::{self, Reference};
@@ -24,7 +24,7 @@ pub fn rewritten(case: &Case, rewrite: &Rewrite) -> (Vec<Expr>, Vec<Leaf>) {
     let changes = Vec::from_iter(found.iter().filter_map(|it| change(rewrite, it, &mut leaves)));
     let applied = |changes: &[(&Expr, Expr)]| {
         let new = |node: &Expr| changes.iter().find(|(old, _)| std::ptr::eq(*old, node)).map(|(_, new)| new.clone());
-        converted(with_operands_converted(&case.expr.rewritten(&mut |node| new(node)))?, case.expr.ty())
+        cast(with_operands_converted(&case.expr.rewritten(&mut |node| new(node)))?, case.expr.ty())
     };
     let trees = changes.chunks(1).chain((changes.len() > 1).then_some(&changes[..])).filter_map(applied).collect();
     (trees, leaves)
@@ -41,9 +41,9 @@ pub fn has_shape<'a>(case: &'a Case, shape: &'a Pattern, roots: impl Iterator<It
 fn change<'a>(rewrite: &Rewrite, bound: &Match<'a>, leaves: &mut Vec<Leaf>) -> Option<(&'a Expr, Expr)> {
     let (old, new) = (bound.get(IT)?, written_out(&rewrite.to, bound, leaves)?);
     let is_kept = rewrite.keeps_type && old.ty().is_integer() && new.ty().is_integer();
-    let new = if is_kept { new } else { converted(new, old.ty())? };
+    let new = if is_kept { new } else { cast(new, old.ty())? };
     let Some(when) = &rewrite.pattern.when else { return Some((old, new)) };
-    let test = converted(written_out(when, bound, leaves)?, Ty::Bool)?;
+    let test = cast(written_out(when, bound, leaves)?, Ty::Bool)?;
     if test.leaves().all(|leaf| leaves[leaf].value.is_some()) {
         return truth(&test, leaves)?.then_some((old, new));
     }
@@ -68,10 +68,7 @@ fn written_out(text: &ExpressionText, bound: &Match, leaves: &mut Vec<Leaf>) -> 
     let parsed = parse(text.as_str(), &Vec::from_iter(names.filter_map(|it| declared(it.text())))).ok()?;
     Some(parsed.case.expr.rewritten(&mut |node| {
         let leaf = node.leaf()?;
-        parsed.names[leaf].as_deref().and_then(subtree).or_else(|| {
-            leaves.push(parsed.case.leaves[leaf]);
-            Some(Expr::Leaf(leaves.len() - 1, node.ty()))
-        })
+        parsed.names[leaf].as_deref().and_then(subtree).or_else(|| Some(parsed.case.leaves[leaf].added_to(leaves)))
     }))
 }
 
@@ -82,17 +79,13 @@ fn without(node: &Expr, words: &[&str]) -> Expr {
     Expr::Apply(plainer.unwrap_or(op), args.iter().map(|arg| without(arg, words)).collect())
 }
 
-fn converted(node: Expr, ty: Ty) -> Option<Expr> {
-    if node.ty() == ty { Some(node) } else { Some(Expr::Apply(ops::cast(node.ty(), ty)?, vec![node])) }
-}
-
 /// An operation on whole numbers takes an integer of any type as it is, and so does a cast.
 fn with_operands_converted(node: &Expr) -> Option<Expr> {
     let Expr::Apply(op, args) = node else { return Some(node.clone()) };
     let operand = |(arg, &ty): (&Expr, &Ty)| match (with_operands_converted(arg)?, &op.reference) {
         (arg, Reference::Integer(_)) => Some(arg),
         (arg, _) if op.syntax == ops::Syntax::Cast => Some(arg),
-        (arg, _) => converted(arg, ty),
+        (arg, _) => cast(arg, ty),
     };
     Some(Expr::Apply(op, args.iter().zip(&op.params).map(operand).collect::<Option<_>>()?))
 }

@@ -1,7 +1,7 @@
 //! Typed expression trees. Every conversion is a node of its own.
 
 use super::Ty;
-use crate::ops::Op;
+use crate::ops::{self, Op};
 use smallvec::{SmallVec, smallvec};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -86,4 +86,9 @@ impl Expr {
     pub fn replaced(&self, old: &Expr, new: &Expr) -> Expr {
         self.rewritten(&mut |node| (node == old).then(|| new.clone()))
     }
+}
+
+/// Unchanged if it has that type, and `None` if there is no such conversion.
+pub fn cast(expr: Expr, ty: Ty) -> Option<Expr> {
+    if expr.ty() == ty { Some(expr) } else { Some(Expr::Apply(ops::cast(expr.ty(), ty)?, vec![expr])) }
 }

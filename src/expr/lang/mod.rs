@@ -21,7 +21,7 @@ mod value_text;
 pub use crate::number::{Ty, Value, Values};
 pub use case::{Binding, Case, Leaf, Row};
 pub use declaration::{Declaration, parse_declarations, parse_declarations_with};
-pub use expr::Expr;
+pub use expr::{Expr, cast};
 pub use literal::FROM_BITS;
 pub use named::NamedConstant;
 pub use observed::Observed;

@@ -251,12 +251,7 @@ impl CaseBuilder<'_> {
 }
 
 fn cast(expr: Expr, ty: Ty, span: Span) -> Result<Expr> {
-    match ops::cast(expr.ty(), ty) {
-        Some(op) => Ok(Expr::Apply(op, vec![expr])),
-        None if expr.ty() == ty => Ok(expr),
-        None => {
-            let advice = if ty.is_pair() { "give both parts" } else { "take one part, or go through float" };
-            Err(span.error(format!("{} does not convert to {ty}", expr.ty()), advice))
-        }
-    }
+    let from = expr.ty();
+    let advice = if ty.is_pair() { "give both parts" } else { "take one part, or go through float" };
+    super::cast(expr, ty).ok_or_else(|| span.error(format!("{from} does not convert to {ty}"), advice))
 }

@@ -219,10 +219,6 @@ fn prints_as(value: Value, observed: Observed) -> bool {
     Deviation::between(first, last).relative <= widest && is_in_span(value, observed)
 }
 
-pub fn cast(expr: Expr, ty: Ty) -> Option<Expr> {
-    if expr.ty() == ty { Some(expr) } else { Some(Expr::Apply(ops::cast(expr.ty(), ty)?, vec![expr])) }
-}
-
 /// The operation of that spelling on exactly these arguments.
 pub fn applied(name: &str, args: Vec<Expr>) -> Option<Expr> {
     let op = ops::spelled(name).find(|op| op.params.iter().copied().eq(args.iter().map(Expr::ty)))?;

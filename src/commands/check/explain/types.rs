@@ -1,8 +1,8 @@
 //! Explanations by a type other than the one that was typed: for the computation, its inputs or its result.
 
 use super::Hint;
-use super::computation::{Computation, applied, cast, exactly, rounded};
-use crate::expr::lang::{Binding, Expr, Leaf, Observed, Ty, Value};
+use super::computation::{Computation, applied, exactly, rounded};
+use crate::expr::lang::{Binding, Expr, Leaf, Observed, Ty, Value, cast};
 use crate::ops::{self, Group, Op, Role, Syntax};
 
 const DOUBLE_TO_FLOAT: [(Ty, Ty); 4] = [

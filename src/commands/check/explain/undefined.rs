@@ -1,8 +1,8 @@
 //! Names the operation that has undefined behaviour, and says how a GPU comes to the observed value there.
 
 use super::Hint;
-use super::computation::{Computation, applied, cast};
-use crate::expr::lang::{Expr, Observed, Ty};
+use super::computation::{Computation, applied};
+use crate::expr::lang::{Expr, Observed, Ty, cast};
 use crate::expr::oracle::{AllowedTransform, UndecidedReason};
 use crate::ops::{Op, Reference};
 
