@@ -12,6 +12,8 @@ pub enum Source {
     Recording,
     /// From a recording that has the case only among other neighbours.
     RecordedBatch,
+    /// From the interpreter of machine code, with no GPU.
+    Interpreted,
 }
 
 impl Source {
@@ -22,9 +24,20 @@ impl Source {
             Source::MachineCode => "read from the machine code",
             Source::Recording => "from a recorded GPU run",
             Source::RecordedBatch => "from a recorded GPU run, beside other cases",
+            Source::Interpreted => "interpreted from the machine code",
         }
     }
 
+    /// The short way to say it, for tables.
+    pub fn word(self) -> &'static str {
+        match self {
+            Source::Gpu | Source::Recording | Source::RecordedBatch => "run",
+            Source::Interpreted => "interpreted",
+            Source::Ptx | Source::MachineCode => "read from code",
+        }
+    }
+
+    /// Whether a GPU gave it.
     pub fn was_run(self) -> bool {
         matches!(self, Source::Gpu | Source::Recording | Source::RecordedBatch)
     }

@@ -38,7 +38,7 @@ impl Standing {
         };
         Standing {
             status: if cell.status == Presence::Present { Status::Present } else { Status::Absent },
-            measured: cell.source.map_or("compiled", |it| if it.was_run() { "run" } else { "read from code" }),
+            measured: cell.source.map_or("compiled", crate::run::Source::word),
             note: cell.same_code_as.as_ref().map(|other| format!("the same machine code as {other}, which was run")),
         }
     }
