@@ -1,7 +1,8 @@
-//! What compilers emit: one reader of PTX and one of machine code.
+//! What compilers emit: one reader of PTX and one of machine code, and the interpreter of machine code.
 
 pub mod dataflow;
 pub mod excerpt;
+pub mod machine;
 pub mod marks;
 pub mod ptx;
 pub mod sass;

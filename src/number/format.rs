@@ -40,7 +40,7 @@ pub struct Format {
 
 impl Format {
     /// As IEEE 754 lays one out.
-    pub(super) const fn ieee(exponent_bits: u32, fraction_bits: u32) -> Format {
+    pub const fn ieee(exponent_bits: u32, fraction_bits: u32) -> Format {
         Format {
             precision: fraction_bits + 1,
             least_exponent: 2 - (1 << (exponent_bits - 1)),

@@ -76,11 +76,19 @@ pub fn functions(listing: &str) -> Result<impl Iterator<Item = Result<Function<'
     }
     let starts = memmem::find_iter(listing.as_bytes(), b"\n.text.").map(|it| it + 1);
     let bounds: Vec<usize> = listing.starts_with(".text.").then_some(0).into_iter().chain(starts).collect();
-    Ok((0..bounds.len()).map(move |it| function(&listing[bounds[it]..*bounds.get(it + 1).unwrap_or(&listing.len())])))
+    Ok((0..bounds.len()).map(move |it| {
+        let text = &listing[bounds[it] + ".text.".len()..*bounds.get(it + 1).unwrap_or(&listing.len())];
+        let (name, body) = text.split_once('\n').unwrap_or_default();
+        function(name, body)
+    }))
 }
 
-fn function(text: &str) -> Result<Function<'_>> {
-    let (name, body) = text[".text.".len()..].split_once('\n').unwrap_or_default();
+/// Those of a listing of bare encodings, which has no functions.
+pub fn bare_instructions(listing: &str) -> Result<Vec<Instruction<'_>>> {
+    function("", listing).map(|it| it.instructions)
+}
+
+fn function<'a>(name: &'a str, body: &'a str) -> Result<Function<'a>> {
     let (name, mut instructions, mut labels) = (name.trim_end().trim_end_matches(':'), Vec::new(), Vec::new());
     let (mut start, mut ptx_line) = (0, 0);
     for end in memchr::memchr_iter(b'\n', body.as_bytes()).chain([body.len()]) {

@@ -1,0 +1,209 @@
+//! Loads, stores and atomics.
+
+use super::float::{Arithmetic, Operation};
+use super::{Action, Reader, each, in_turn};
+use crate::code::machine::fields::{Fields, IntegerType};
+use crate::code::machine::launch::Context;
+use crate::code::machine::memory::Space;
+use crate::code::machine::thread::{CONSTANT, Destination, FIRST_UNIFORM, Predicate, Source, Thread};
+use crate::code::machine::{Stop, ones};
+use crate::code::sass::{Operand, Value};
+use crate::number::Ty;
+
+pub const OPCODES: &[(&str, Reader)] = &[
+    ("LDC", load_constant),
+    ("LD", |f| load(f, Space::Generic)),
+    ("LDG", |f| load(f, Space::Global)),
+    ("LDS", |f| load(f, Space::Shared)),
+    ("LDL", |f| load(f, Space::Local)),
+    ("ST", |f| store(f, Space::Generic)),
+    ("STG", |f| store(f, Space::Global)),
+    ("STS", |f| store(f, Space::Shared)),
+    ("STL", |f| store(f, Space::Local)),
+    ("ATOM", |f| atomic(f, Space::Generic)),
+    ("ATOMG", |f| atomic(f, Space::Global)),
+    ("ATOMS", |f| atomic(f, Space::Shared)),
+    ("REDG", |f| atomic(f, Space::Generic)),
+    ("QSPC", query_space),
+];
+
+/// These order accesses or steer the caches. Each access is seen at once by all threads here.
+const HINTS: [&str; 17] = [
+    "STRONG", "CONSTANT", "PRIVATE", "MMIO", "SYS", "GPU", "SM", "CTA", "EF", "EL", "EU", "NA", "LU", "U", "LTC64B",
+    "LTC128B", "LTC256B",
+];
+const MOST_BYTES: usize = 32;
+
+/// An operand such as `desc[UR4][R2.64+0x8]` or `[R5.X4+UR6]`.
+struct Address {
+    space: Space,
+    /// Each with its factor.
+    terms: [(Source, u64); 2],
+    offset: u64,
+    /// The number of the uniform register that describes the memory.
+    descriptor: Option<u16>,
+}
+
+impl Address {
+    fn read(f: &mut Fields, space: Space) -> Option<Address> {
+        f.ignore(&HINTS);
+        let is_wide = matches!(space, Space::Generic | Space::Global);
+        if is_wide {
+            f.needs("E")?;
+        }
+        f.effects.needs_own_block |= space == Space::Shared;
+        let Operand { value: Value::Memory(name, brackets), signs: "", .. } = f.operand()? else { return None };
+        let (descriptor, terms) = match (name, &brackets[..]) {
+            ("", [terms]) => (None, terms),
+            ("desc", [descriptor, terms]) => (Some(f.register(descriptor.first()?, 64)?.low.checked_sub(FIRST_UNIFORM)?), terms),
+            _ => return None,
+        };
+        let mut address = Address { space, terms: [(Source::ZERO, 0); 2], offset: 0, descriptor };
+        let mut free = address.terms.iter_mut();
+        for term in terms {
+            if let Some(offset) = term.integer() {
+                address.offset = address.offset.wrapping_add(offset);
+                continue;
+            }
+            let (bits, factor) = match (term.signs, term.selector, is_wide) {
+                ("", "" | ".64", true) => (64, 1),
+                ("", ".U32", true) | ("", "", false) => (32, 1),
+                ("", scale, false) => (32, scale.strip_prefix(".X")?.parse().ok()?),
+                _ => return None,
+            };
+            *free.next()? = (f.register(term, bits)?, factor);
+        }
+        Some(address)
+    }
+
+    #[inline]
+    fn of(&self, t: &Thread, context: &Context) -> Result<u64, Stop> {
+        if let Some(number) = self.descriptor.filter(|it| context.written_uniforms >> it & 3 != 3) {
+            return Err(Stop::Fault(format!("it takes a descriptor from UR{number}, which was never written")));
+        }
+        let [(a, first), (b, second)] = self.terms;
+        Ok(t.get(a).wrapping_mul(first).wrapping_add(t.get(b).wrapping_mul(second)).wrapping_add(self.offset))
+    }
+}
+
+/// How many bytes are moved, and the type that the first word is widened from.
+fn size(f: &mut Fields) -> Option<(usize, IntegerType)> {
+    match f.one_of(&[("64", 8), ("128", 16), ("256", MOST_BYTES)]) {
+        Some(bytes) => Some((bytes, IntegerType::U32)),
+        None => Some(f.integer_type().unwrap_or(IntegerType::U32)).filter(|it| (8..=32).contains(&it.bits)).map(|it| (it.bits as usize / 8, it)),
+    }
+}
+
+fn load_constant(f: &mut Fields) -> Option<Action> {
+    let (bytes, ty) = size(f)?;
+    let (words, first) = (bytes.div_ceil(4) as u16, f.results(bytes.div_ceil(4) as u16)?);
+    let operand = f.operand().filter(|it| it.signs.is_empty())?;
+    f.constant(&operand, bytes as u32)?;
+    each(move |t| (0..words).for_each(|it| t.set_register(first + it, ty.value(t.register(CONSTANT + it).into()) as u32)))
+}
+
+fn load(f: &mut Fields, space: Space) -> Option<Action> {
+    let (bytes, ty) = size(f)?;
+    let (first, address) = (f.results(bytes.div_ceil(4) as u16)?, Address::read(f, space)?);
+    in_turn(move |t, context| {
+        let mut data = [0; MOST_BYTES];
+        context.read(t, address.space, address.of(t, context)?, &mut data[..bytes])?;
+        for (place, word) in (first..).zip(&data.as_chunks().0[..bytes.div_ceil(4)]) {
+            t.set_register(place, ty.value(u32::from_le_bytes(*word).into()) as u32);
+        }
+        Ok(())
+    })
+}
+
+fn store(f: &mut Fields, space: Space) -> Option<Action> {
+    let ((bytes, _), address) = (size(f)?, Address::read(f, space)?);
+    let operand = f.operand().filter(|it| it.signs.is_empty() && it.selector.is_empty())?;
+    let first = f.places(&operand.value, bytes.div_ceil(4) as u16)?;
+    in_turn(move |t, context| {
+        let mut data = [0; MOST_BYTES];
+        if let Some(first) = first {
+            let words = data.as_chunks_mut().0[..bytes.div_ceil(4)].iter_mut();
+            words.zip(first..).for_each(|(word, place)| *word = t.register(place).to_le_bytes());
+        }
+        context.write(t, address.space, address.of(t, context)?, &data[..bytes])
+    })
+}
+
+/// From the old value and one or two operands to the new value.
+type Update = Box<dyn Fn(u64, u64, u64) -> u64 + Send + Sync>;
+
+/// The sum of floats, or of pairs of them, with its width in bits.
+fn float_update(f: &mut Fields) -> Option<(u32, Update)> {
+    let types = [("F32", Ty::F32), ("F64", Ty::F64), ("F16x2", Ty::F16), ("BF16x2", Ty::BF16)];
+    let ty = f.one_of(&types)?;
+    f.ignore(&["RN"]);
+    let sum = Arithmetic::read(f, Operation::Add, ty);
+    let (part, bits) = (sum.ty.bits(), sum.ty.bits().max(32));
+    let update = move |old: u64, new: u64, _| {
+        let own = |at| sum.apply([old >> at & ones(part), new >> at & ones(part), 0]) << at;
+        (0..bits).step_by(part as usize).map(own).sum()
+    };
+    Some((bits, Box::new(update) as Update)).filter(|_| f.has("ADD"))
+}
+
+fn integer_update(f: &mut Fields, compares: bool) -> Option<(u32, Update)> {
+    let ty = f.integer_type().unwrap_or_else(|| IntegerType { is_signed: false, bits: f.width() });
+    let functions: [(&str, fn(i128, i128) -> i128); 9] = [
+        ("ADD", |old, new| old + new),
+        ("MIN", i128::min),
+        ("MAX", i128::max),
+        ("AND", |old, new| old & new),
+        ("OR", |old, new| old | new),
+        ("XOR", |old, new| old ^ new),
+        ("EXCH", |_, new| new),
+        ("INC", |old, limit| if old >= limit { 0 } else { old + 1 }),
+        ("DEC", |old, limit| if old == 0 || old > limit { limit } else { old - 1 }),
+    ];
+    let update: Update = match compares {
+        true => Box::new(|old, expected, new| if old == expected { new } else { old }),
+        false => {
+            let function = f.one_of(&functions)?;
+            Box::new(move |old, new, _| function(ty.value(old), ty.value(new)) as u64)
+        }
+    };
+    (ty.bits >= 32).then_some((ty.bits, update))
+}
+
+/// `.CAST` gives whether it stored, in place of the old value. A generic atomic says in its predicate whether it could
+/// be done, and only global memory has every operation.
+fn atomic(f: &mut Fields, space: Space) -> Option<Action> {
+    let gives_success = f.has("CAST");
+    f.ignore(&["SPIN"]);
+    let (compares, counts) = (gives_success || f.has("CAS"), f.has("POPC"));
+    let (bits, update) = match float_update(f) {
+        _ if counts => f.needs("INC").and(f.needs("32")).map(|()| (32, Box::new(|old: u64, _, _| old + 1) as Update))?,
+        Some(update) => update,
+        None => integer_update(f, compares)?,
+    };
+    let (done, is_address) = (f.optional_predicate_result()?, |it: &Operand| matches!(it.value, Value::Memory(..)));
+    let d = if f.next_is(is_address) { Destination::NONE } else { f.destination(bits)? };
+    let (address, a) = (Address::read(f, space)?, if counts { Source::ZERO } else { f.source(bits)? });
+    let (b, bytes) = (if compares { f.source(bits)? } else { Source::ZERO }, bits as usize / 8);
+    f.effects.needs_own_block = true;
+    in_turn(move |t, context| {
+        let (at, mut old) = (address.of(t, context)?, [0; 8]);
+        if done != Predicate::DISCARDED && !compares && space.resolve(at).0 != Space::Global && bits == 64 {
+            t.set_predicate(done, false);
+            return Ok(());
+        }
+        context.read(t, space, at, &mut old[..bytes])?;
+        let (old, a) = (u64::from_le_bytes(old), t.get(a));
+        context.write(t, space, at, &update(old, a, t.get(b)).to_le_bytes()[..bytes])?;
+        t.set(d, if gives_success { (old == a).into() } else { old });
+        t.set_predicate(done, !gives_success || old == a);
+        Ok(())
+    })
+}
+
+/// Whether a generic address lies in a space.
+fn query_space(f: &mut Fields) -> Option<Action> {
+    let wanted = f.one_of(&[("G", Space::Global), ("S", Space::Shared), ("L", Space::Local)])?;
+    let (result, _) = (f.predicate_result()?, f.operand().filter(|it| it.value == Value::Zero)?);
+    let address = Address::read(f, Space::Generic)?;
+    in_turn(move |t, context| address.of(t, context).map(|at| t.set_predicate(result, Space::Generic.resolve(at).0 == wanted)))
+}

@@ -1,0 +1,175 @@
+//! Runs the launches of one kernel, block by block.
+
+use super::memory::Array;
+use super::module::{Kernel, Module};
+use super::warp::Warp;
+use super::{Choices, Stop};
+use std::collections::BTreeSet;
+
+/// Instructions of one warp. That is about a thousand times what generated code takes unoptimised.
+pub const MOST_STEPS: u64 = 4_000_000;
+/// Shared memory is allocated in multiples of this.
+const SHARED_UNIT: usize = 128;
+
+pub struct Launch {
+    pub grid: [u32; 3],
+    pub block: [u32; 3],
+    /// Each parameter takes as many of the low bytes of its argument as it has.
+    pub arguments: Vec<u64>,
+    pub dynamic_shared_bytes: usize,
+}
+
+impl Launch {
+    fn is_one_thread(&self) -> bool {
+        self.grid == [1; 3] && self.block == [1; 3]
+    }
+}
+
+/// What launches have done beside their work. It may be used again, which saves setting up threads.
+#[derive(Default)]
+pub struct Trace {
+    /// The places of the instructions that were executed, each once.
+    reached: Vec<usize>,
+    is_reached: Vec<bool>,
+    /// Whether a uniform register was given a value on which the lanes of its warp differed.
+    pub lanes_differed: bool,
+    /// Instructions, counted for each thread.
+    pub steps: u64,
+    spare_warps: Vec<Warp>,
+}
+
+impl Trace {
+    #[inline]
+    pub(super) fn note(&mut self, place: usize, lanes: u32) {
+        self.steps += u64::from(lanes.count_ones());
+        if !std::mem::replace(&mut self.is_reached[place], true) {
+            self.reached.push(place);
+        }
+    }
+
+    /// Forgets what was reached.
+    pub fn clear(&mut self) {
+        self.reached.drain(..).for_each(|place| self.is_reached[place] = false);
+        self.lanes_differed = false;
+    }
+
+    /// Each opcode that was executed, with its modifiers.
+    pub fn forms<'a>(&self, module: &'a Module) -> BTreeSet<&'a str> {
+        self.reached.iter().map(|&place| &*module.code[place].form).collect()
+    }
+
+    /// Whether `MUFU` was among them.
+    pub fn approximates(&self, module: &Module) -> bool {
+        self.reached.iter().any(|&place| module.code[place].effects.approximates)
+    }
+}
+
+/// What the threads of a block share.
+pub struct Context<'a, 'm> {
+    pub module: &'a Module,
+    pub kernel: &'a Kernel,
+    pub choices: Choices,
+    pub trace: &'a mut Trace,
+    pub arrays: &'a mut [Array<'m>],
+    pub globals: Vec<u8>,
+    pub shared: Vec<u8>,
+    /// The words of bank 0 before the parameters.
+    pub driver: Vec<Option<u32>>,
+    /// The bytes of each launch's parameters.
+    pub parameters: Vec<Vec<u8>>,
+    pub block_size: [u32; 3],
+    pub block_index: [u32; 3],
+    /// Whether each lane is a launch of one thread. A uniform register is then as private as any other.
+    pub lanes_are_launches: bool,
+    /// By bit, the uniform registers that the warp at work has written.
+    pub written_uniforms: u128,
+    /// What the last barrier made of its threads' predicates.
+    pub barrier_result: u32,
+}
+
+impl Module {
+    /// Launches of one thread run side by side as the lanes of a warp, so they must not depend on each other.
+    pub fn run(
+        &self,
+        kernel: &str,
+        launches: &[Launch],
+        arrays: &mut [Array],
+        choices: Choices,
+        trace: &mut Trace,
+    ) -> Result<(), Stop> {
+        let kernel = self.kernels.get(kernel).ok_or_else(|| Stop::Unknown(format!("the missing kernel {kernel}")))?;
+        trace.is_reached.resize(self.code.len(), false);
+        let mut context = Context {
+            module: self,
+            kernel,
+            choices,
+            trace,
+            arrays,
+            globals: self.globals.clone(),
+            shared: Vec::new(),
+            driver: Vec::new(),
+            parameters: launches.iter().map(|it| kernel.pack(&it.arguments, choices)).collect::<Result<_, _>>()?,
+            block_size: [1; 3],
+            block_index: [0; 3],
+            lanes_are_launches: launches.len() > 1
+                && launches.iter().all(Launch::is_one_thread)
+                && self.code[kernel.code.clone()].iter().all(|it| !it.effects.needs_own_block),
+            written_uniforms: 0,
+            barrier_result: 0,
+        };
+        let at_once = if context.lanes_are_launches { 32 } else { 1 };
+        for (first, launch) in launches.iter().enumerate().step_by(at_once) {
+            (context.driver, context.block_size) = (self.layout.words(launch.block, launch.grid), launch.block);
+            let threads: Vec<(usize, u32)> = match context.lanes_are_launches {
+                true => (first..launches.len()).take(at_once).map(|it| (it, 0)).collect(),
+                false => (0..launch.block.iter().product()).map(|it| (first, it)).collect(),
+            };
+            let shared_words = (kernel.shared_bytes + launch.dynamic_shared_bytes).next_multiple_of(SHARED_UNIT) / 4;
+            for block in 0..launch.grid.iter().product() {
+                context.block_index = coordinates(block, launch.grid);
+                context.shared = (0..shared_words as u64).flat_map(|at| choices.junk(!at).to_le_bytes()).collect();
+                context.run_block(&threads)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Those of the thread or the block with this number.
+pub fn coordinates(number: u32, [x, y, _]: [u32; 3]) -> [u32; 3] {
+    [number % x, number / x % y, number / x / y]
+}
+
+impl Kernel {
+    fn pack(&self, arguments: &[u64], choices: Choices) -> Result<Vec<u8>, Stop> {
+        if arguments.len() != self.parameters.len() || self.parameters.iter().any(|it| it.1 > 8) {
+            return Err(Stop::Unknown("a kernel whose parameters are not those of its launch".into()));
+        }
+        let end = self.parameters.iter().map(|(offset, size)| offset + size).max().unwrap_or(0);
+        let mut bytes = Vec::from_iter((0..end.div_ceil(4) as u64).flat_map(|at| choices.junk(at).to_le_bytes()));
+        for (&(offset, size), argument) in self.parameters.iter().zip(arguments) {
+            bytes[offset..][..size].copy_from_slice(&argument.to_le_bytes()[..size]);
+        }
+        Ok(bytes)
+    }
+}
+
+impl Context<'_, '_> {
+    /// Each thread is given by the index of its launch and its number. A warp runs until it ends or meets a barrier.
+    fn run_block(&mut self, threads: &[(usize, u32)]) -> Result<(), Stop> {
+        let mut pool = std::mem::take(&mut self.trace.spare_warps);
+        let count = threads.len().div_ceil(32);
+        pool.resize_with(pool.len().max(count), Warp::default);
+        let warps = &mut pool[..count];
+        warps.iter_mut().zip(threads.chunks(32)).for_each(|(warp, threads)| warp.start(threads, self));
+        if self.choices.reverses_order {
+            warps.reverse();
+        }
+        while warps.iter().any(Warp::is_alive) {
+            warps.iter_mut().try_for_each(|warp| warp.run(self))?;
+            self.barrier_result = Warp::pass_barrier(warps)?;
+        }
+        self.trace.spare_warps = pool;
+        Ok(())
+    }
+}

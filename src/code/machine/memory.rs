@@ -1,0 +1,123 @@
+//! Global, shared and local memory, and the generic addresses of all three.
+
+use super::Stop;
+use super::launch::Context;
+use super::thread::Thread;
+
+/// Each array has so many bits of the addresses to itself, and starts in the middle of them.
+const ARRAY_BITS: u32 = 36;
+const FIRST_ARRAY: u64 = 0x7f00_0000_0000;
+/// An allocation is at least so aligned, so a load that stays within that of an array's end does not fault.
+const ALLOCATION_BYTES: usize = 256;
+pub const SHARED_WINDOW: u64 = 0x7e00_0000_0000;
+pub const LOCAL_WINDOW: u64 = 0x7d00_0000_0000;
+const WINDOW_BYTES: u64 = 1 << 24;
+pub const STACK_TOP: u32 = 0xff_fc00;
+pub const STACK_BYTES: u32 = 512 << 10;
+
+/// One allocation of global memory.
+pub enum Array<'a> {
+    ReadOnly(&'a [u8]),
+    Writable(&'a mut [u8]),
+}
+
+/// That of the array with this index among those of a launch.
+pub fn array_address(index: usize) -> u64 {
+    GLOBALS + ((index as u64 + 1) << ARRAY_BITS)
+}
+
+/// The address of a module's `__device__` variables.
+pub const GLOBALS: u64 = FIRST_ARRAY + (1 << (ARRAY_BITS - 1));
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
+#[strum(serialize_all = "lowercase")]
+pub enum Space {
+    Generic,
+    Global,
+    Shared,
+    Local,
+}
+
+impl Space {
+    /// The space that an address of this one lies in, and the address within that.
+    pub fn resolve(self, address: u64) -> (Space, u64) {
+        match (self, address & !(WINDOW_BYTES - 1)) {
+            (Space::Generic, SHARED_WINDOW) => (Space::Shared, address % WINDOW_BYTES),
+            (Space::Generic, LOCAL_WINDOW) => (Space::Local, address % WINDOW_BYTES),
+            (Space::Generic | Space::Global, _) => (Space::Global, address),
+            (Space::Shared | Space::Local, _) => (self, address % WINDOW_BYTES),
+        }
+    }
+}
+
+fn fault(verb: &str, bytes: usize, space: Space, address: u64) -> Stop {
+    let problem = if address.is_multiple_of(bytes as u64) { "out of bounds" } else { "misaligned" };
+    Stop::Fault(format!("it {verb} {bytes} bytes of {space} memory at {address:#x}, which is {problem}"))
+}
+
+/// The index of the array, counting the module's variables as 0, and the offset in it.
+fn in_array(address: u64) -> Option<(usize, usize)> {
+    let distance = address.checked_sub(GLOBALS)?;
+    Some(((distance >> ARRAY_BITS) as usize, (distance % (1 << ARRAY_BITS)) as usize))
+}
+
+impl Context<'_, '_> {
+    /// The bytes from an address on, where those can be written.
+    fn writable<'b>(&'b mut self, thread: &'b mut Thread, space: Space, address: u64) -> Option<&'b mut [u8]> {
+        match space {
+            Space::Shared => self.shared.get_mut(address as usize..),
+            Space::Local => {
+                let depth = STACK_TOP.checked_sub(address as u32).filter(|&it| it <= STACK_BYTES)? as usize;
+                if depth > thread.stack.len() {
+                    let new = (thread.stack.len() / 4..depth.next_multiple_of(64) / 4).rev();
+                    let junk = new.flat_map(|at| self.choices.junk(LOCAL_WINDOW + at as u64).to_le_bytes());
+                    thread.stack.splice(..0, junk.collect::<Vec<u8>>());
+                }
+                let start = thread.stack.len() - depth;
+                Some(&mut thread.stack[start..])
+            }
+            Space::Generic | Space::Global => match in_array(address)? {
+                (0, offset) => self.globals.get_mut(offset..),
+                (index, offset) => match self.arrays.get_mut(index - 1)? {
+                    Array::Writable(bytes) => bytes.get_mut(offset..),
+                    Array::ReadOnly(_) => None,
+                },
+            },
+        }
+    }
+
+    fn read_global(&self, address: u64, into: &mut [u8]) -> Option<()> {
+        let (index, offset) = in_array(address)?;
+        let bytes: &[u8] = match index.checked_sub(1).map(|it| self.arrays.get(it)) {
+            None => &self.globals,
+            Some(array) => match array? {
+                Array::ReadOnly(bytes) => bytes,
+                Array::Writable(bytes) => bytes,
+            },
+        };
+        if let Some(own) = bytes.get(offset..offset + into.len()) {
+            into.copy_from_slice(own);
+            return Some(());
+        }
+        let byte = |at: usize| bytes.get(at).copied().unwrap_or(self.choices.junk(at as u64) as u8);
+        into.iter_mut().zip(offset..).for_each(|(own, at)| *own = byte(at));
+        (offset < bytes.len().next_multiple_of(ALLOCATION_BYTES)).then_some(())
+    }
+
+    pub fn read(&mut self, thread: &mut Thread, space: Space, address: u64, into: &mut [u8]) -> Result<(), Stop> {
+        let ((space, address), bytes) = (space.resolve(address), into.len());
+        let done = match space {
+            _ if !address.is_multiple_of(bytes as u64) => None,
+            Space::Global => self.read_global(address, into),
+            _ => self.writable(thread, space, address).and_then(|it| it.get(..bytes)).map(|it| into.copy_from_slice(it)),
+        };
+        done.ok_or_else(|| fault("reads", bytes, space, address))
+    }
+
+    pub fn write(&mut self, thread: &mut Thread, space: Space, address: u64, from: &[u8]) -> Result<(), Stop> {
+        let ((space, address), bytes) = (space.resolve(address), from.len());
+        let place = self.writable(thread, space, address).filter(|_| address.is_multiple_of(bytes as u64));
+        let done = place.and_then(|it| it.get_mut(..bytes)).map(|it| it.copy_from_slice(from));
+        done.ok_or_else(|| fault("writes", bytes, space, address))
+    }
+}

@@ -1,0 +1,82 @@
+//! The interpreter of machine code, for sm_75 and later. It knows no row of `ops`.
+//!
+//! NVIDIA publishes no specification of this code, so the interpreter is a model. It is closed: an opcode, a modifier,
+//! an operand or a constant that it does not know stops the kernel, and is never guessed at.
+
+mod constants;
+mod decoder;
+mod fields;
+mod instructions;
+mod launch;
+mod memory;
+mod module;
+mod real;
+mod thread;
+mod warp;
+
+pub use decoder::{Decoder, FIRST_ADDRESS};
+pub use instructions::Instruction;
+pub use launch::{Launch, Trace};
+pub use memory::{Array, array_address};
+pub use module::Module;
+
+/// Why a kernel gave no output.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Stop {
+    /// It reached something that the interpreter does not know, which is named.
+    Unknown(String),
+    /// It did what a GPU faults on, which is described.
+    Fault(String),
+    Endless,
+}
+
+/// What a GPU is free to choose. Right code gives a right result under every choice.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Choices {
+    /// Registers, predicates, the stack and shared memory start as junk. This flips every bit of that.
+    pub flips_junk: bool,
+    /// Without it, the lanes that are furthest behind run first, and lanes meet wherever they can. With it, those
+    /// furthest ahead run first, lanes meet only where the code says so, and the last lane speaks for a warp.
+    pub reverses_order: bool,
+    pub approximation: Approximation,
+}
+
+/// Where within its documented error `MUFU` lands.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Approximation {
+    #[default]
+    Nearest,
+    Highest,
+    Lowest,
+    /// Anywhere, by a hash of this seed and the operand.
+    Scattered(u32),
+}
+
+impl Choices {
+    /// The junk at a place, which any number may name.
+    fn junk(self, place: u64) -> u32 {
+        mix(place) as u32 ^ if self.flips_junk { u32::MAX } else { 0 }
+    }
+}
+
+fn mix(number: u64) -> u64 {
+    let product = u128::from(number ^ 0x243f_6a88_85a3_08d3) * 0x9e37_79b9_7f4a_7c15;
+    (product as u64 ^ (product >> 64) as u64).wrapping_mul(0x2545_f491_4f6c_dd1d) >> 16
+}
+
+/// The lowest so many bits, of 0 to 64.
+fn ones(bits: u32) -> u64 {
+    u64::MAX.checked_shr(64 - bits).unwrap_or(0)
+}
+
+/// The lanes of a mask, lowest first.
+fn lanes(mut mask: u32) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let lane = (mask != 0).then(|| mask.trailing_zeros() as usize);
+        mask &= mask.wrapping_sub(1);
+        lane
+    })
+}
+
+#[cfg(test)]
+mod tests;

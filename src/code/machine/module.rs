@@ -1,0 +1,180 @@
+//! Loads a cubin as the driver does: its code, constant banks, variables and relocations.
+
+use super::constants::DriverLayout;
+use super::memory::GLOBALS;
+use super::Instruction;
+use crate::error::{Error, Result};
+use object::elf::SHF_EXECINSTR;
+use object::{Object, ObjectSection, ObjectSymbol, RelocationFlags, RelocationTarget, SectionFlags, SectionIndex};
+use rustc_hash::FxHashMap;
+use std::sync::Arc;
+
+/// The address of a module's first instruction. Each takes 16 bytes.
+pub const CODE: u64 = 0x7c00_0000_0000;
+/// The attribute in a kernel's `.nv.info` that describes one parameter.
+const PARAMETER_INFO: u8 = 0x17;
+/// The format of attributes that have a length.
+const SIZED: u8 = 4;
+
+#[derive(Default)]
+pub struct Kernel {
+    /// The places of the instructions of its section. It starts with the first.
+    pub code: std::ops::Range<usize>,
+    /// The offset and the size of each, in order.
+    pub parameters: Vec<(usize, usize)>,
+    pub shared_bytes: usize,
+    /// Those that it does not share with the other kernels.
+    banks: Vec<(u64, Vec<u8>)>,
+}
+
+pub struct Module {
+    pub(super) layout: DriverLayout,
+    pub(super) code: Vec<Arc<Instruction>>,
+    pub(super) kernels: FxHashMap<String, Kernel>,
+    banks: Vec<(u64, Vec<u8>)>,
+    /// The first values of the `__device__` variables.
+    pub(super) globals: Vec<u8>,
+    /// How many ordinary and uniform registers its code names.
+    pub(super) register_counts: [u16; 2],
+}
+
+fn damaged(cause: impl std::fmt::Display) -> Error {
+    Error::Toolchain(format!("nvcc wrote a damaged cubin: {cause}"))
+}
+
+fn parameters(mut info: &[u8]) -> Vec<(usize, usize)> {
+    let mut found = Vec::new();
+    while let [format, attribute, low, high, rest @ ..] = info {
+        let length = if *format == SIZED { u16::from_le_bytes([*low, *high]).into() } else { 0 };
+        let (value, rest) = rest.split_at_checked(length).unwrap_or_default();
+        if let (PARAMETER_INFO, [_, _, ordinal, offset, _, size]) = (*attribute, value.as_chunks().0) {
+            let [ordinal, offset, size] = [ordinal, offset, size].map(|it| usize::from(u16::from_le_bytes(*it)));
+            found.push((ordinal, (offset, size >> 2)));
+        }
+        info = rest;
+    }
+    found.sort_unstable();
+    found.into_iter().map(|it| it.1).collect()
+}
+
+/// A value that the loader puts at an offset of a section.
+struct Relocation {
+    offset: usize,
+    kind: u32,
+    /// `None` for a symbol that the module lacks, such as `vprintf`.
+    value: Option<u64>,
+}
+
+impl Relocation {
+    /// What is added to the immediate of an instruction.
+    fn in_code(&self) -> Option<u64> {
+        match self.kind {
+            0x37 | 0x38 | 0x3e => Some(self.value? & 0xffff_ffff),
+            0x39 | 0x3f => Some(self.value? >> 32),
+            // The target of a call.
+            0x3a | 0x4b => self.value,
+            _ => None,
+        }
+    }
+
+    fn apply(&self, data: &mut [u8]) -> Option<()> {
+        let bytes = [(1, 4), (2, 8), (4, 8), (0x23, 8)].iter().find(|it| it.0 == self.kind)?.1;
+        let (place, mut old) = (data.get_mut(self.offset..)?.get_mut(..bytes)?, [0; 8]);
+        old[..bytes].copy_from_slice(place);
+        place.copy_from_slice(&u64::from_le_bytes(old).wrapping_add(self.value?).to_le_bytes()[..bytes]);
+        Some(())
+    }
+}
+
+/// `addresses` has those of the sections of code and of global memory. Any other counts from zero.
+fn relocations(file: &object::File, section: &object::Section, addresses: &FxHashMap<SectionIndex, u64>) -> Vec<Relocation> {
+    let relocation = |(offset, it): (u64, object::Relocation)| {
+        let symbol = if let RelocationTarget::Symbol(it) = it.target() { file.symbol_by_index(it).ok() } else { None };
+        let address = symbol.and_then(|it| Some(addresses.get(&it.section_index()?).unwrap_or(&0) + it.address()));
+        let kind = if let RelocationFlags::Elf { r_type } = it.flags() { r_type.0 } else { 0 };
+        Relocation { offset: offset as usize, kind, value: address.map(|own| own.wrapping_add_signed(it.addend())) }
+    };
+    section.relocations().map(relocation).collect()
+}
+
+impl Module {
+    /// Whether the interpreter knows the code of the architecture with this number.
+    pub fn is_known(arch: u32) -> bool {
+        DriverLayout::of(arch).is_some()
+    }
+
+    /// `decode` is given all the encodings at once. The inner error names what the interpreter does not know.
+    pub fn load(
+        cubin: &[u8],
+        arch: u32,
+        decode: impl FnOnce(&[u8]) -> Result<Vec<Arc<Instruction>>>,
+    ) -> Result<std::result::Result<Module, String>> {
+        let Some(layout) = DriverLayout::of(arch) else { return Ok(Err(format!("the code of sm_{arch}"))) };
+        let file = object::File::parse(cubin).map_err(damaged)?;
+        let (mut code, mut globals, mut addresses) = (Vec::new(), Vec::new(), FxHashMap::default());
+        for section in file.sections() {
+            let (name, data) = (section.name().map_err(damaged)?, section.data().map_err(damaged)?);
+            let is_code = matches!(section.flags(), SectionFlags::Elf { sh_flags, .. } if sh_flags.contains(SHF_EXECINSTR));
+            if is_code && name.starts_with(".text.") {
+                addresses.insert(section.index(), CODE + code.len() as u64);
+                code.extend(data);
+            } else if name.starts_with(".nv.global") {
+                let start = globals.len();
+                addresses.insert(section.index(), GLOBALS + start as u64);
+                globals.extend(data);
+                globals.resize((start + section.size() as usize).next_multiple_of(256), 0);
+            }
+        }
+        let (code, kernels, banks) = (decode(&code)?, FxHashMap::default(), Vec::new());
+        let mut module = Module { layout, code, kernels, banks, globals, register_counts: [0; 2] };
+        for section in file.sections() {
+            let (name, data) = (section.name().map_err(damaged)?, section.data().map_err(damaged)?);
+            let relocations = || relocations(&file, &section, &addresses);
+            if let Some(kernel) = name.strip_prefix(".nv.shared.") {
+                module.kernel(kernel).shared_bytes = section.size() as usize;
+            } else if module.add(name, data, addresses.get(&section.index()).copied(), relocations).is_none() {
+                return Ok(Err("a relocation in the code's constants or variables".into()));
+            }
+        }
+        for counts in module.code.iter().map(|it| it.effects.register_counts) {
+            module.register_counts = [0, 1].map(|it| counts[it].max(module.register_counts[it]));
+        }
+        Ok(Ok(module))
+    }
+
+    fn kernel(&mut self, name: &str) -> &mut Kernel {
+        self.kernels.entry(name.into()).or_default()
+    }
+
+    /// Takes in one section. `None` if its data has a relocation of an unknown kind.
+    fn add(&mut self, name: &str, data: &[u8], address: Option<u64>, relocations: impl Fn() -> Vec<Relocation>) -> Option<()> {
+        if let Some((kernel, address)) = name.strip_prefix(".text.").zip(address) {
+            let start = (address - CODE) as usize / 16;
+            self.kernel(kernel).code = start..start + data.len() / 16;
+            for relocation in relocations() {
+                let instruction = self.code.get_mut(start + relocation.offset / 16)?;
+                *instruction = Arc::new(instruction.relocated(relocation.in_code()));
+            }
+        } else if let Some(address) = address {
+            let own = &mut self.globals[(address - GLOBALS) as usize..];
+            relocations().iter().try_for_each(|it| it.apply(own))?;
+        } else if let Some(kernel) = name.strip_prefix(".nv.info.") {
+            self.kernel(kernel).parameters = parameters(data);
+        } else if let Some(rest) = name.strip_prefix(".nv.constant") {
+            let (number, kernel) = rest.split_once('.').map_or((rest, None), |it| (it.0, Some(it.1)));
+            let Ok(number @ 1..) = number.parse() else { return Some(()) };
+            let mut data = data.to_vec();
+            data.resize(data.len().next_multiple_of(4), 0);
+            relocations().iter().try_for_each(|it| it.apply(&mut data))?;
+            match kernel {
+                Some(kernel) => self.kernel(kernel).banks.push((number, data)),
+                None => self.banks.push((number, data)),
+            }
+        }
+        Some(())
+    }
+
+    pub(super) fn bank<'a>(&'a self, kernel: &'a Kernel, number: u64) -> Option<&'a [u8]> {
+        kernel.banks.iter().chain(&self.banks).find(|it| it.0 == number).map(|it| it.1.as_slice())
+    }
+}
