@@ -73,7 +73,11 @@ pub fn rows(lender: &BaseOps) -> Vec<Op> {
         let (old, new) = (&wrapper.function, format!("__nv_fp128_{}", wrapper.function));
         rows.push(op.wrapping(&new, wrapper.body.replace(old, &new).replace("double", F128.name())));
     }
-    let placed =
-        |op: Op| Op { group: Group::Float128, least_arch: 100, concept: format!("fp128-{}", op.concept).leak(), ..op };
+    let placed = |op: Op| Op {
+        group: Group::Float128,
+        least_arch: super::LeastArch::plain(100),
+        concept: format!("fp128-{}", op.concept).leak(),
+        ..op
+    };
     rows.into_iter().map(|op| placed(op).since(12, 8)).collect()
 }

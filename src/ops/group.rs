@@ -6,6 +6,8 @@ use crate::number::Ty;
 #[strum(serialize_all = "kebab-case")]
 pub enum Group {
     BuiltIn,
+    /// Arithmetic on both lanes of a `float2`. The type itself, and what makes or splits one, is among the complex rows.
+    Float2,
     Half,
     Bfloat16,
     /// Also fp6 and fp4.
@@ -19,8 +21,16 @@ pub enum Group {
 }
 
 impl Group {
-    pub const ALL: [Group; 7] =
-        [Group::BuiltIn, Group::Half, Group::Bfloat16, Group::Fp8, Group::Complex, Group::Float128, Group::Ptx];
+    pub const ALL: [Group; 8] = [
+        Group::BuiltIn,
+        Group::Float2,
+        Group::Half,
+        Group::Bfloat16,
+        Group::Fp8,
+        Group::Complex,
+        Group::Float128,
+        Group::Ptx,
+    ];
 
     pub fn name(self) -> &'static str {
         self.into()
@@ -32,7 +42,7 @@ impl Group {
 
     /// Of its simpler members, in units of an exact operation on a built-in type.
     pub(super) fn compile_cost(self) -> usize {
-        [1, 3, 3, 8, 6, 8, 2, 2][self as usize]
+        [1, 2, 3, 3, 8, 6, 8, 2, 2][self as usize]
     }
 
     /// The header that declares a type.

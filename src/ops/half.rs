@@ -64,7 +64,10 @@ impl Half {
             op.composed(&op.params, ty, [limit.of([op.formula()])]).named(format!("{}_{suffix}", op.name))
         };
         // Without an instruction for it, bfloat16 has no fma.
-        let fma = Op { least_arch: if ty == BF16 { 80 } else { 0 }, ..lender.like("fma", 3, ty).named("__hfma") };
+        let fma = Op {
+            least_arch: super::LeastArch::plain(if ty == BF16 { 80 } else { 0 }),
+            ..lender.like("fma", 3, ty).named("__hfma")
+        };
         let mut rows = vec![limited(&fma, "sat", &clamp), limited(&fma, "relu", &relu), fma];
         for (symbol, stem) in [("+", "add"), ("-", "sub"), ("*", "mul"), ("/", "div")] {
             let operator = lender.like(symbol, 2, ty);

@@ -5,6 +5,7 @@ mod composite;
 mod elementary;
 mod exact;
 mod float128;
+mod float_pairs;
 mod formula;
 mod gap;
 mod group;
@@ -15,6 +16,7 @@ mod half_pairs;
 mod helpers;
 mod integer;
 mod intrinsics;
+mod least_arch;
 mod operators;
 mod ptx;
 pub mod real;
@@ -27,6 +29,7 @@ mod tiny;
 pub use formula::Formula;
 pub use gap::{Gap, Readings};
 pub use group::Group;
+pub use least_arch::LeastArch;
 pub use ptx::{
     AsmCall, EXTRA_BITS, Instruction, among_ordinary_code, computes_in_16_bits, shows_extra_bits, with_predicate,
     without_predicate,
@@ -44,7 +47,9 @@ static TABLE: LazyLock<Vec<Op>> = LazyLock::new(|| {
     let parts = [exact::rows, operators::rows, elementary::rows, intrinsics::rows, integer::rows, simd::rows];
     let built_in: Vec<Op> = parts.iter().flat_map(|rows| rows()).chain(integer::byte_swaps()).collect();
     let further = [half::rows, tiny::rows, complex::rows, float128::rows].map(|rows| rows(&BaseOps(&built_in)));
-    let rows = built_in.into_iter().chain(further.into_iter().flatten()).chain(ptx::rows());
+    // The inputs of a generated case depend on the places of its rows. So rows for newer architectures go last.
+    let newest = [ptx::rows_from_sm_100(), float_pairs::rows(&BaseOps(&built_in))].concat();
+    let rows = built_in.into_iter().chain(further.into_iter().flatten()).chain(ptx::rows()).chain(newest);
     rows.zip(0..).map(|(op, id)| Op { id, ..op }).collect()
 });
 
@@ -55,6 +60,10 @@ static HELPERS: LazyLock<Vec<Op>> =
 struct BaseOps<'a>(&'a [Op]);
 
 impl BaseOps<'_> {
+    fn named(&self, name: &str) -> &Op {
+        self.0.iter().find(|op| op.name == name).unwrap_or_else(|| panic!("no row for {name}"))
+    }
+
     /// The row of that spelling whose last parameter is a double, for another type.
     fn like(&self, name: &str, arity: usize, ty: Ty) -> Op {
         let is_meant = |op: &&Op| op.name == name && op.params.len() == arity && op.params.contains(&Ty::F64);

@@ -1,7 +1,7 @@
 //! What one row of the table holds.
 
 use super::sources::GUIDE;
-use super::{Formula, Gap, Group, Instruction, Special};
+use super::{Formula, Gap, Group, Instruction, LeastArch, Special};
 use crate::number::{Release, Ty, Value};
 use rug::Float;
 use rug::float::Round;
@@ -46,7 +46,7 @@ pub struct Op {
     /// The first toolkit that has it.
     pub since: Release,
     /// The first architecture that has it.
-    pub least_arch: u32,
+    pub least_arch: LeastArch,
     /// Whether the spelling means the same to NVRTC.
     pub is_in_nvrtc: bool,
 }
@@ -248,7 +248,7 @@ impl Op {
             wrapper: None,
             instruction: None,
             since: (0, 0),
-            least_arch: 0,
+            least_arch: LeastArch::default(),
             is_in_nvrtc: true,
         }
     }
@@ -347,7 +347,7 @@ impl Op {
             instruction.template.split(';').filter_map(|it| it.trim_start_matches(['{', ' ']).split(' ').next());
         let is_main = |opcode: &&str| !opcode.starts_with(['.', '}']) && !opcode.is_empty();
         let mut main = opcodes.filter(is_main);
-        let only_moves = |opcode: &str| opcode.starts_with("mov") || opcode == "cvt.u8.u32";
+        let only_moves = |opcode: &str| opcode.starts_with("mov") || ["cvt.u8.u32", "cvt.u8.u16"].contains(&opcode);
         main.clone().find(|it| !only_moves(it)).or_else(|| main.next()).unwrap_or(instruction.opcode())
     }
 

@@ -40,7 +40,7 @@ impl Op {
             Group::Half => HALF_HEADER,
             Group::Bfloat16 => BFLOAT16_HEADER,
             Group::Float128 => FLOAT128_HEADER,
-            Group::Fp8 | Group::Complex | Group::Ptx | Group::Helper => self.source,
+            Group::Float2 | Group::Fp8 | Group::Complex | Group::Ptx | Group::Helper => self.source,
             // No header describes `abs` of a float, which is `fabs` by another name.
             Group::BuiltIn if self.name == "abs" => self.source,
             Group::BuiltIn if self.family == Family::Directed && self.result == Ty::F64 => SM_20_HEADER,
@@ -62,7 +62,7 @@ impl Op {
             Group::Float128 | Group::Ptx | Group::Helper => true,
             Group::Half => matches!(self.family, Family::Elementary | Family::Rounding | Family::MinMax),
             Group::Bfloat16 => self.family == Family::MinMax,
-            Group::Fp8 | Group::Complex => false,
+            Group::Float2 | Group::Fp8 | Group::Complex => false,
         };
         if is_listed { self.header() } else { GUIDE_SPECIAL_VALUES }
     }

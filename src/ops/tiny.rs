@@ -50,7 +50,7 @@ fn narrowed(x: Value, ty: Ty, round: Round, saturates: bool) -> Option<Value> {
 }
 
 /// The ties between neighbours, from both ends of the range inwards, where rounding is hardest.
-fn ties(ty: Ty) -> &'static [f64] {
+pub fn ties(ty: Ty) -> &'static [f64] {
     let number = |bits| Value::from_bits(ty, bits).to_f64();
     let greatest = ty.format().map_or(0, |format| format.greatest_finite);
     let tie = |bits| {

@@ -110,7 +110,7 @@ fn replace_op(expr: &mut Expr, rng: &mut Rng) {
     let Some(old) = old else { return };
     let fits = |op: &&'static Op| {
         let is_alike = op.syntax == old.syntax && op.params == old.params && op.result == old.result;
-        let is_there = op.since <= old.since && op.least_arch <= old.least_arch;
+        let is_there = op.since <= old.since && op.least_arch <= old.least_arch.number;
         let is_usable = || if op.syntax == Syntax::Call { Policy::can_call(op) } else { has_one_result(op) };
         *op != *old && is_alike && is_there && is_usable()
     };

@@ -48,6 +48,11 @@ impl Arch {
         number(&self.compute).unwrap_or(0)
     }
 
+    /// Whether the virtual one ends in `a` or `f`, which adds the instructions of one GPU or one family of them.
+    pub fn has_suffix(&self) -> bool {
+        self.compute.ends_with(['a', 'f'])
+    }
+
     /// As in `sm_90`.
     pub fn real_name(&self) -> String {
         format!("sm_{}", self.sm)

@@ -66,7 +66,7 @@ impl Target {
 
     /// Whether the toolkit and the architecture have the operation.
     pub fn has(&self, op: &Op) -> bool {
-        op.since <= self.toolkit.release() && op.least_arch <= self.arch.number()
+        op.since <= self.toolkit.release() && op.least_arch.is_met_by(self.arch.number(), self.arch.has_suffix())
     }
 
     /// Whether `-G` optimises too.

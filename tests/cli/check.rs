@@ -98,3 +98,26 @@ fn toolkit_list_shows_the_one_in_use() {
     let listed = Scratch::new().run(&["toolkit", "list", "--json"]).exits(0).json();
     assert!(listed[0]["version"] == "13.0.88" && listed[0]["default"] == true);
 }
+
+#[test]
+fn arithmetic_on_float2_compiles_from_sm_100_on_and_never_fuses() {
+    let values = "float2 a = (0x1.001p0, 2), b = (0x1.001p0, 3), c = (-0x1.002p0, 1)";
+    let (scratch, product) = (Scratch::new(), ["check", "__fmul2_rn(a, b).y", "--let", values, "--no-gpu", "--json"]);
+    let on = |arch| scratch.run(&[&product[..], &["--arch", arch]].concat());
+    assert_eq!(on("sm_100").exits(0).json()[0]["expected"], format!("{:#x}", 6f32.to_bits()));
+    assert!(on("sm_90").exits(2).stderr.contains("needs sm_100 or later"));
+    for (observed, verdict) in [("0", "conforming"), ("0x1p-24", "violation")] {
+        let sum = ["check", "__fadd2_rn(__fmul2_rn(a, b), c).x", "--let", values, "--observed", observed, "--json"];
+        let answer = scratch.run_without_nvcc(&sum).json().remove(0);
+        assert_eq!(answer["verdict"], verdict);
+        assert!(verdict == "conforming" || answer["rule"]["source"] == "crt/sm_100_rt.h of CUDA 13.0", "{answer}");
+    }
+}
+
+#[test]
+fn a_conversion_to_fp4_needs_an_architecture_with_a_suffix() {
+    let args = ["check", "ptx_cvt_rn_satfinite_e2m1x2_f32(x, 1.0f)", "--let", "float x = 6", "--no-gpu", "--json"];
+    let on = |arch| Scratch::new().run(&[&args[..], &["--arch", arch]].concat());
+    assert_eq!(on("sm_120a").exits(0).json()[0]["expected"], "0x0072");
+    assert!(on("sm_120").exits(2).stderr.contains("needs sm_100a or later"));
+}

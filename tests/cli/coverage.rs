@@ -6,11 +6,12 @@ use std::path::Path;
 use wildmatch::WildMatch;
 
 /// Each with the namespace of its functions. A folder stands for its files.
-const HEADERS: [(&str, &str); 16] = [
+const HEADERS: [(&str, &str); 17] = [
     ("crt/math_functions.h", ""),
     ("crt/device_functions.h", ""),
     ("crt/device_double_functions.h", ""),
     ("crt/device_fp128_functions.h", ""),
+    ("crt/sm_100_rt.h", ""),
     ("sm_20_intrinsics.h", ""),
     ("sm_32_intrinsics.h", ""),
     ("sm_61_intrinsics.h", ""),

@@ -4,7 +4,7 @@ use super::code::Function;
 use super::graph::{Id, Kind, Node, form};
 use crate::code::ptx::type_width;
 use crate::expr::lang::{Binding, Expr, Leaf, Ty, Value};
-use crate::ops::{self, Op};
+use crate::ops::{self, Family, Op};
 use rustc_hash::FxHashMap;
 use std::sync::LazyLock;
 
@@ -14,7 +14,12 @@ static ROWS: LazyLock<FxHashMap<String, Vec<&'static Op>>> = LazyLock::new(|| {
     for (op, instruction) in ops::all().iter().filter_map(|op| Some((op, op.instruction.as_ref()?))) {
         let text = instruction.template.trim_end_matches(';').replace(", ", ",");
         let operands: Vec<String> = (0..=op.params.len()).map(|place| format!("%{place}")).collect();
-        rows.entry(key(text.trim_end_matches(&format!(" {}", operands.join(","))))).or_default().push(op);
+        // The other statements of such a row only bring a value into or out of its 8-bit register.
+        let form = match text.starts_with("{ .reg .b8 ") && op.family == Family::Conversion {
+            true => op.documented_name(),
+            false => text.trim_end_matches(&format!(" {}", operands.join(","))),
+        };
+        rows.entry(key(form)).or_default().push(op);
     }
     rows
 });
@@ -22,7 +27,8 @@ static ROWS: LazyLock<FxHashMap<String, Vec<&'static Op>>> = LazyLock::new(|| {
 /// PTX takes the modifiers of an opcode in any order, even after its types.
 fn key(form: &str) -> String {
     let (opcode, operands) = form.split_once(' ').unwrap_or((form, ""));
-    let (types, mut others): (Vec<&str>, Vec<&str>) = opcode.split('.').partition(|part| type_width(part).is_some());
+    let is_type = |part: &&str| type_width(part).is_some() || part.ends_with("x2");
+    let (types, mut others): (Vec<&str>, Vec<&str>) = opcode.split('.').partition(is_type);
     others.sort_unstable();
     format!("{} {} {operands}", others.join("."), types.join("."))
 }
@@ -73,9 +79,12 @@ fn reinterpreted(expr: Expr, ty: Ty) -> Option<Expr> {
     Some(ops::reinterpretation(expr.ty(), ty)?.into_iter().fold(expr, |expr, op| Expr::Apply(op, vec![expr])))
 }
 
-/// No row takes a word for a pair of 16-bit floats, so a pair is made of its lanes.
+/// No row takes a word for a pair of floats, so a pair is made of its lanes.
 fn pair_maker(ty: Ty) -> Option<&'static Op> {
-    ["__halves2half2", "__halves2bfloat162"].into_iter().flat_map(ops::spelled).find(|op| op.result == ty)
+    ["__halves2half2", "__halves2bfloat162", "make_float2"]
+        .into_iter()
+        .flat_map(ops::spelled)
+        .find(|op| op.result == ty)
 }
 
 /// Makes trees over common leaves.

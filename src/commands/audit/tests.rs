@@ -130,6 +130,24 @@ fn equal_slices_are_kept_once_and_what_is_not_modelled_is_counted() {
 }
 
 #[test]
+fn instructions_that_share_their_opcode_or_its_parts_get_their_own_rows() {
+    let slices = slices_of(
+        ".reg .b8 pair; cvt.rn.satfinite.e2m1x2.bf16x2 pair, %r1; cvt.rn.satfinite.bf16x2.e2m1x2 %r4, pair; \
+         min.f32 %r5, %r1, %r2; min.f32 %r6, %r5, %r2, %r3; \
+         mov.b64 %rd2, {%r1,%r2}; mul.f32x2 %rd3, %rd2, %rd2; add.rz.f32x2 %rd4, %rd3, %rd3;",
+    );
+    let names = |slice: &slice::Slice| Vec::from_iter(slice.expression().expr.ops().map(|op| op.name.as_str()).take(3));
+    let found: Vec<String> = slices.all.keys().map(|it| names(it).join(" ")).collect();
+    for wanted in [
+        "ptx_cvt_rn_satfinite_bf16x2_e2m1x2 ptx_cvt_rn_satfinite_e2m1x2_bf16x2",
+        "ptx_min_f32_of3 ptx_min_f32",
+        "ptx_add_rz_f32x2 ptx_mul_rn_f32x2 make_float2",
+    ] {
+        assert!(found.iter().any(|it| it == wanted), "{wanted}: {found:?}");
+    }
+}
+
+#[test]
 fn a_slice_with_a_guard_and_a_second_use_becomes_a_program_that_keeps_both() {
     let slices = slices_of(
         "setp.lt.u32 %p1, %r1, %r2; @%p1 bra END; neg.s32 %r4, %r1; popc.b32 %r6, %r4; max.s32 %r5, %r4, %r2; END:",

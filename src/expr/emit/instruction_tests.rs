@@ -5,25 +5,43 @@ use crate::expr::lang::case_file::read_case;
 use crate::expr::lang::{Binding, Case, Expr, Leaf, Trial};
 use crate::expr::oracle::nominal;
 use crate::ops::{self, Instruction, Op};
-use crate::toolchain::Build;
+use crate::toolchain::{Build, Target, install};
 use std::collections::BTreeSet;
 
 fn rows() -> impl Iterator<Item = (&'static Op, &'static Instruction)> {
     ops::all().iter().filter_map(|op| Some((op, op.instruction.as_ref()?)))
 }
 
-#[test]
-fn every_row_assembles_on_registers_and_on_immediates() {
-    let (target, mut rng, mut trials) = (target("sm_90"), fastrand::Rng::with_seed(1), Vec::new());
-    for (op, _) in rows().filter(|(op, _)| target.has(op)) {
+fn assert_assembled(target: &Target, ops: &[&'static Op]) {
+    let (mut rng, mut trials) = (fastrand::Rng::with_seed(1), Vec::new());
+    for &op in ops {
+        assert!(target.has(op), "{op:?}");
         for binding in [Binding::Memory, Binding::Literal] {
             let leaf = |param| Leaf::fixed(*rng.choice(edges::of_param(op, param)).unwrap(), binding);
             trials.push(Trial::single(Case { expr: Expr::call(op), leaves: (0..op.params.len()).map(leaf).collect() }));
         }
     }
-    assert_eq!(trials.len(), 2 * rows().count());
     let kernels: Vec<_> = trials.chunks(32).collect();
-    source::compile(&target, &kernels, Build::OPTIMISED).map(drop).unwrap_or_else(|it| panic!("{it}"));
+    source::compile(target, &kernels, Build::OPTIMISED).map(drop).unwrap_or_else(|it| panic!("{it}"));
+}
+
+#[test]
+fn every_row_up_to_sm_90_assembles_on_registers_and_on_immediates() {
+    assert_assembled(&target("sm_90"), &Vec::from_iter(rows().map(|(op, _)| op).filter(|op| op.least_arch <= 90)));
+}
+
+#[test]
+fn every_later_row_assembles_and_only_targets_that_take_it_have_it() {
+    let later = Vec::from_iter(rows().map(|(op, _)| op).filter(|op| op.least_arch > 90));
+    let newer = |arch| target(arch).with_toolkit(install::install("13.5.37").unwrap());
+    assert_assembled(&newer("sm_120a"), &later);
+    let targets =
+        ["sm_90a", "sm_100", "sm_120", "sm_100a", "sm_120f"].map(target).into_iter().chain([newer("sm_100f")]);
+    for (target, count) in targets.zip([0, 96, 96, 117, 117, 153]) {
+        let own = Vec::from_iter(later.iter().copied().filter(|op| target.has(op)));
+        assert_eq!(own.len(), count, "{target}");
+        assert_assembled(&target, &own);
+    }
 }
 
 /// Worked out from the PTX ISA's descriptions, not with the rows' own references.
@@ -56,6 +74,30 @@ fn rows_give_the_values_that_the_isa_describes() {
         ("ptx_cvt_pack_sat_s16_s32(70000, -70000)", Some(0x7fff_8000)),
         ("ptx_add_rn_sat_f32(0.75f, 0.5f)", Some(0x3f80_0000)),
         ("ptx_mul_rn_ftz_f32(-1e-40f, 2.0f)", Some(0x8000_0000)),
+        ("ptx_sub_rm_f32x2(make_float2(3, 1), make_float2(1, 1))", Some(0x8000_0000_4000_0000)),
+        ("ptx_mul_rn_ftz_f32x2(make_float2(1e-40f, 2), make_float2(2, 2))", Some(0x4080_0000_0000_0000)),
+        ("ptx_min_f32_of3(0.0f, NAN, -0.0f)", Some(0x8000_0000)),
+        ("ptx_max_abs_f32_of3(1.0f, 2.0f, -4.0f)", Some(0x4080_0000)),
+        ("isnan(ptx_max_NaN_f32_of3(1.0f, 2.0f, NAN))", Some(1)),
+        ("ptx_sub_rz_f32_f16((__half)1.0f, 0x1p-30f)", Some(0x3f7f_ffff)),
+        ("ptx_fma_rn_f32_f16((__half)256.0f, (__half)256.0f, 1.0f)", Some(0x4780_0080)),
+        ("ptx_cvt_rn_satfinite_e2m1x2_f32(2.5f, -100.0f)", Some(0x4f)),
+        ("ptx_cvt_rn_satfinite_relu_e2m1x2_f32(-NAN, -1.0f)", Some(0x70)),
+        ("ptx_cvt_rn_satfinite_e3m2x2_f32(-INFINITY, 1.0f)", Some(0x3f0c)),
+        ("ptx_cvt_rn_satfinite_e2m3x2_f16x2(__floats2half2_rn(1.0f, 0.125f))", Some(0x0108)),
+        ("ptx_cvt_rn_f16x2_e2m1x2((unsigned short)0xff1f)", Some(0x3800_c600)),
+        ("ptx_cvt_rn_relu_bf16x2_e2m3x2((unsigned short)0x2808)", Some(0x0000_3f80)),
+        ("ptx_cvt_rn_f16x2_e2m3x2((unsigned short)0x0040)", None),
+        ("ptx_cvt_rp_satfinite_ue8m0x2_f32(3.0f, -INFINITY)", Some(0x81fe)),
+        ("ptx_cvt_rz_ue8m0x2_f32(3.0f, 0x1p-127f)", Some(0x8000)),
+        ("ptx_cvt_rz_ue8m0x2_f32(3.0f, -3.0f)", None),
+        ("ptx_cvt_rn_bf16x2_ue8m0x2((unsigned short)0x7f00)", Some(0x3f80_0040)),
+        ("ptx_add_s16x2(0x0001ffffu, 0x00010001u)", Some(0x0002_0000)),
+        ("ptx_add_sat_s8x4(0x7f80017fu, 0x01ff0180u)", Some(0x7f80_02ff)),
+        ("ptx_sub_sat_u8x4(0x0102ff00u, 0x02010101u)", Some(0x0001_fe00)),
+        ("ptx_min_relu_s8x4(0x7f80ff05u, 0x01010103u)", Some(0x0100_0003)),
+        ("ptx_neg_s8x4(0x7f0001ffu)", Some(0x8100_ff01)),
+        ("ptx_add_sat_u32(0xfffffff0u, 0x20u)", Some(0xffff_ffff)),
         ("ptx_vadd_s32_s32_s32_sat(INT_MIN, -1)", Some(0x8000_0000)),
         ("ptx_vabsdiff4_u32_u32_u32_add(0x01ff0005u, 0x02000001u, 10u)", Some(270)),
     ] {
@@ -71,13 +113,14 @@ const COMPUTING: &str = "add sub mul mad mul24 mad24 sad div rem abs neg min max
     vabsdiff2 vmin2 vmax2 vset2 vadd4 vsub4 vavrg4 vabsdiff4 vmin4 vmax4 vset4";
 
 /// Instructions, and then modifiers and types, that no row has.
-const LEFT_OUT: [(&str, &str); 6] = [
+const LEFT_OUT: [(&str, &str); 7] = [
     ("rsqrt sin cos lg2 ex2 tanh", "They are approximate. The intrinsics that give them are rows, with their bounds."),
     ("shfl", "It needs a warp. Programs have it."),
     ("approx full", "They are approximate."),
     ("rna tf32", "The ISA does not specify the low bits of a tf32."),
     ("oob", "It serves tensor loads."),
-    ("f32x2 rs e2m1x2 e2m3x2 e3m2x2 ue8m0x2", "They need sm_100 or later, and have not been checked on such a GPU."),
+    ("rs", "It rounds by random bits."),
+    ("scaled s2f6x2", "They convert blocks of a tensor with a shared scale."),
 ];
 
 #[test]
@@ -94,5 +137,7 @@ fn what_is_left_out_is_listed_with_a_reason() {
 #[test]
 fn no_row_loses_its_name() {
     let names: Vec<String> = rows().map(|(op, _)| op.signature()).collect();
-    assert_eq!((names.len(), xxhash_rust::xxh3::xxh3_64(names.join("\n").as_bytes())), (3181, 10703041997270021026));
+    let digest = |names: &[String]| (names.len(), xxhash_rust::xxh3::xxh3_64(names.join("\n").as_bytes()));
+    let (up_to_sm_90, later) = names.split_at(rows().filter(|(op, _)| op.least_arch <= 90).count());
+    assert_eq!([up_to_sm_90, later].map(digest), [(3181, 10703041997270021026), (171, 8443259365249473929)]);
 }

@@ -179,7 +179,7 @@ impl Patterns {
         }
         // The other groups take longer to compile, and should not make longer batches for it.
         let slowness = match ops.first().map(|op| op.group) {
-            Some(Group::Half | Group::Bfloat16) => 2,
+            Some(Group::Float2 | Group::Half | Group::Bfloat16) => 2,
             Some(Group::Fp8) => 3,
             Some(Group::Complex | Group::Float128) => 8,
             _ => 1,

@@ -21,7 +21,11 @@ pub fn instruction_weight(case: &Case) -> usize {
 /// The case with as many of its operations as PTX instructions as can be. What is wrong only when ptxas gets it as
 /// written may be wrong in this form too.
 pub fn as_instructions(case: &Case) -> Option<Case> {
-    static MENU: LazyLock<Menu> = LazyLock::new(|| Menu::new(&Vec::from_iter(ops::all()), Topic::Instructions));
+    static MENU: LazyLock<Menu> = LazyLock::new(|| {
+        // The target is not known here, and most would lack the rows that need a suffix.
+        let rows: Vec<_> = ops::all().iter().filter(|op| !op.least_arch.needs_suffix).collect();
+        Menu::new(&rows, Topic::Instructions)
+    });
     respelled(case, &MENU, 100, &mut Rng::with_seed(0))
 }
 

@@ -1,7 +1,7 @@
 //! Shares a search out among the groups of operations. A batch keeps to one, and so reads only its headers.
 
 use crate::expr::lang::Ty;
-use crate::ops::{Group, Op, Syntax};
+use crate::ops::{Family, Group, Op, Syntax};
 
 /// The turns of the built-in types, before each turn of another group.
 const BUILT_IN_TURNS: usize = 3;
@@ -24,15 +24,31 @@ impl GroupSchedule {
             let is_plain = |ty: &Ty| matches!(ty, Ty::F32 | Ty::Bool);
             op.syntax != Syntax::Call && op.params.iter().chain([&op.result]).all(is_plain)
         };
-        let share = |group: Group| {
-            let own: Vec<_> = ops.iter().copied().filter(|op| op.group == group).collect();
-            let for_trees: Vec<_> = ops.iter().copied().filter(|op| op.group == group || joins(op)).collect();
-            (!own.is_empty()).then(|| match group {
-                Group::Ptx => Share { own: Vec::new(), for_trees: crate::ops::among_ordinary_code(&for_trees) },
-                _ => Share { own, for_trees },
-            })
+        let joins_float2 = |op: &Op| match op.family {
+            Family::Arithmetic => joins(op),
+            _ => op.concept == "lanes" && (op.params == [Ty::Float2] || op.name == Ty::Float2.constructor()),
         };
-        let shares: Vec<Share> = Group::ALL.into_iter().filter_map(share).collect();
+        let shares_of = |group: Group| {
+            let with = |joins: &dyn Fn(&Op) -> bool| -> Vec<_> {
+                ops.iter().copied().filter(|op| op.group == group || joins(op)).collect()
+            };
+            let own = with(&|_| false);
+            match group {
+                _ if own.is_empty() => Vec::new(),
+                Group::Ptx => {
+                    vec![Share { own: Vec::new(), for_trees: crate::ops::among_ordinary_code(&with(&joins)) }]
+                }
+                // Among other rows, these few would seldom meet each other. So they also get turns by themselves.
+                Group::Float2 => {
+                    vec![
+                        Share { for_trees: own.clone(), own },
+                        Share { own: Vec::new(), for_trees: with(&joins_float2) },
+                    ]
+                }
+                _ => vec![Share { own, for_trees: with(&joins) }],
+            }
+        };
+        let shares: Vec<Share> = Group::ALL.into_iter().flat_map(shares_of).collect();
         let turns = match &shares[..] {
             [first, _, ..] if first.own[0].group == Group::BuiltIn => {
                 (1..shares.len()).flat_map(|other| [0; BUILT_IN_TURNS].into_iter().chain([other])).collect()

@@ -6,7 +6,7 @@ use crate::expr::emit::{Kernel, stored};
 use crate::expr::generate::inputs;
 use crate::expr::lang::case_file::read_case;
 use crate::expr::lang::{Case, Expr, Row, Trial, Value};
-use crate::expr::oracle::{nominal, nominal_result};
+use crate::expr::oracle::{CaseAtInput, Flags, nominal, nominal_result};
 use crate::finding::campaign_state::Shard;
 use crate::finding::{Baseline, Counts, Examined};
 use crate::ops;
@@ -14,6 +14,7 @@ use crate::run::{Obtained, Runner, Source, Unit, Words};
 use crate::search::pipeline::{Pipeline, RoundEnds};
 use crate::search::{Deadline, Engine, Tester};
 use crate::toolchain::{Build, Target};
+use crate::verdict::Judgement;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
@@ -197,5 +198,30 @@ fn a_case_is_kept_only_in_the_first_batch_that_has_it_in_whatever_order_they_com
         let mut cases = generate(batch);
         repeats.drop_from(&mut cases, batch, 1, generate);
         assert_eq!(cases, generate(batch)[3 - new..], "{batch}");
+    }
+}
+
+/// Whether a result would be wrong on one of the case's inputs, if each sum of pairs absorbed a product.
+fn shows_fused_pairs(case: &Case) -> bool {
+    let is = |node: &Expr, name: &str| node.op().is_some_and(|op| op.name == name);
+    let fused = case.expr.rewritten(&mut |node| {
+        let place = node.args().iter().position(|arg| is(node, "__fadd2_rn") && is(arg, "__fmul2_rn"))?;
+        let args = [node.args()[place].args(), &node.args()[1 - place..][..1]].concat();
+        Some(Expr::Apply(ops::spelled("__ffma2_rn").next()?, args))
+    });
+    let is_wrong = |row: Row| {
+        let judged = |value| CaseAtInput::new(case, &row, Flags::default()).judge(value);
+        nominal(&fused, &row).is_some_and(|value| judged(value) == Judgement::Violation)
+    };
+    fused != case.expr && !case.is_fixed() && inputs::rows_with_limits(case).iter().any(is_wrong)
+}
+
+#[test]
+fn the_first_batches_for_sm_100_show_a_product_of_pairs_that_is_fused_with_a_sum() {
+    let target = crate::expr::emit::tests::target("sm_100");
+    let rows: Vec<_> = ops::all().iter().filter(|op| target.has(op)).collect();
+    for seed in 1..=8 {
+        let campaign = Campaign::new(&rows, seed, Strategy::Mixed, true);
+        assert!((0..4).rev().any(|batch| campaign.cases(batch).iter().any(shows_fused_pairs)), "seed {seed}");
     }
 }

@@ -1,16 +1,18 @@
 //! Integer arithmetic, on whole registers and on packed halves and bytes.
 
 use super::sections::INTEGER;
-use super::{INTEGERS, saturated, total, type_name, when};
-use crate::number::Ty::{self, I16, I32, I64, U16, U32, U64};
+use super::{INTEGERS, saturated, total, type_name};
+use crate::number::Ty::{self, I8, I16, I32, I64, U8, U16, U32, U64};
 use crate::number::Value;
 use crate::ops::integer::field;
 use crate::ops::{Family, Gap, Op, Readings, Reference};
 use std::sync::Arc;
 
-type Binary = fn(i128, i128) -> i128;
+pub type Binary = fn(i128, i128) -> i128;
 
-const EXTREMES: [(&str, Binary); 2] = [("min", i128::min), ("max", i128::max)];
+pub const EXTREMES: [(&str, Binary); 2] = [("min", i128::min), ("max", i128::max)];
+
+const LEAST_INTEGER: &str = "the ISA gives no result for the least integer";
 
 pub fn rows() -> Vec<Op> {
     let mut rows: Vec<Op> = INTEGERS.into_iter().flat_map(|ty| [basic(ty), products(ty)].concat()).collect();
@@ -49,7 +51,7 @@ fn basic(ty: Ty) -> Vec<Op> {
         rows.push(of_type(stem, 2, ty, total(move |x| pick(x[0], x[1]))).kind(Family::Integer, "minmax"));
     }
     if ty.is_signed_integer() {
-        let gap = Gap::wide_open("the ISA gives no result for the least integer", move |x| !ty.holds(-x[0].rank()));
+        let gap = Gap::wide_open(LEAST_INTEGER, move |x| !ty.holds(-x[0].rank()));
         rows.push(of_type("abs", 1, ty, total(|x| x[0].abs())).kind(Family::Integer, "abs").with_gap(gap.clone()));
         rows.push(of_type("neg", 1, ty, total(|x| -x[0])).kind(Family::Integer, "integer-negate").with_gap(gap));
     }
@@ -114,26 +116,57 @@ fn short_products() -> Vec<Op> {
     rows.into_iter().map(|op| op.kind(Family::IntegerIntrinsic, "mul24").with_gap(beyond_24_bits())).collect()
 }
 
-fn packed() -> Vec<Op> {
-    let mut rows = Vec::new();
-    for (name, is_signed) in [("s16x2", true), ("u16x2", false)] {
-        let mut add = |stem: &str, concept, exact: Binary, has_relu: bool| {
-            let lane = move |x: &[i128], n| {
-                let value = exact(field(x[0], n, 16, is_signed), field(x[1], n, 16, is_signed));
-                (if has_relu { value.max(0) } else { value } & 0xffff) << (16 * n)
-            };
-            let opcode = format!("{stem}{}.{name}", when(has_relu, ".relu"));
-            let op = INTEGER.row(&opcode, &[U32; 2], U32, total(move |x| lane(x, 0) | lane(x, 1)));
-            rows.push(op.kind(Family::Dpx, concept).on_packed_words(2).on_registers_only().on_arch(90).since(12, 0));
-        };
-        add("add", "vadd", |a, b| a + b, false);
-        for (stem, pick) in EXTREMES {
-            add(stem, "dpx-minmax", pick, false);
-            if is_signed {
-                add(stem, "dpx-minmax", pick, true);
-            }
+/// An instruction on each part of a word alone. With one operand, `exact` gets that twice.
+fn on_parts(
+    stem: &str,
+    arity: usize,
+    part: Ty,
+    concept: &'static str,
+    exact: impl Fn(i128, i128) -> i128 + Send + Sync + 'static,
+) -> Op {
+    let (width, count) = (part.width(), 32 / part.width());
+    let word = move |x: &[i128]| {
+        let operand = |place: usize, n| field(x[place], n, width, part.is_signed_integer());
+        (0..count).map(|n| field(exact(operand(0, n), operand(arity - 1, n)), 0, width, false) << (width * n)).sum()
+    };
+    let op = INTEGER.row(&format!("{stem}.{}x{count}", type_name(part)), &vec![U32; arity], U32, total(word));
+    op.kind(Family::Dpx, concept).on_packed_words(arity).on_registers_only()
+}
+
+fn sums_and_extremes_of_parts(part: Ty) -> Vec<Op> {
+    let mut rows = vec![on_parts("add", 2, part, "vadd", |a, b| a + b)];
+    for (stem, pick) in EXTREMES {
+        rows.push(on_parts(stem, 2, part, "dpx-minmax", pick));
+        if part.is_signed_integer() {
+            rows.push(on_parts(&format!("{stem}.relu"), 2, part, "dpx-minmax", move |a, b| pick(a, b).max(0)));
         }
     }
+    rows
+}
+
+/// Arithmetic on four bytes, and further sums that saturate.
+pub fn rows_from_sm_120() -> Vec<Op> {
+    let clamped = |value, part: Ty| saturated(value, part.width(), part.is_signed_integer());
+    let mut rows = Vec::new();
+    for part in [I8, U8] {
+        rows.extend(sums_and_extremes_of_parts(part));
+        rows.push(on_parts("sub", 2, part, "vsub", |a, b| a - b));
+        rows.push(on_parts("sub.sat", 2, part, "vsub-saturated", move |a, b| clamped(a - b, part)));
+    }
+    for part in [I8, U8, I16, U16] {
+        rows.push(on_parts("add.sat", 2, part, "vadd-saturated", move |a, b| clamped(a + b, part)));
+    }
+    let sum = of_type("add.sat", 2, U32, total(move |x| clamped(x[0] + x[1], U32)));
+    rows.push(sum.kind(Family::IntegerIntrinsic, "saturating-add"));
+    let has_least = |x: &[Value]| (0..4).any(|n| field(x[0].rank(), n, 8, true) == -128);
+    let gap = Gap::wide_open(LEAST_INTEGER, has_least);
+    rows.push(on_parts("neg", 1, I8, "vneg", |a, _| -a).with_gap(gap).partial_if(true));
+    rows.into_iter().map(|op| op.on_arch_with_suffix(120).since_isa_9(2)).collect()
+}
+
+fn packed() -> Vec<Op> {
+    let halves = [I16, U16].into_iter().flat_map(sums_and_extremes_of_parts);
+    let mut rows: Vec<Op> = halves.map(|op| op.on_arch(90).since(12, 0)).collect();
     for (a, b) in [(I32, I32), (I32, U32), (U32, I32), (U32, U32)] {
         for (stem, width, first_byte) in [("dp4a", 8, 0), ("dp2a.lo", 16, 0), ("dp2a.hi", 16, 2)] {
             let sum = move |x: &[i128]| {

@@ -1,15 +1,15 @@
 //! `cvt` between integers and floats of every width, and its packing forms.
 
 use super::float::{listed, packed, pair_of};
-use super::modifiers::{Modifiers, ROUNDINGS, Results};
+use super::modifiers::{Modifiers, ROUNDINGS};
 use super::sections::{CONVERSIONS, MOVEMENT};
 use super::{saturated, total, type_name, when};
-use crate::number::Ty::{self, BF16, E4M3, E5M2, F16, F32, F64, Half2, I8, I16, I32, I64, U8, U16, U32, U64};
+use crate::number::Ty::{self, BF16, F16, F32, F64, I8, I16, I32, I64, U8, U16, U32, U64};
 use crate::number::Value;
 use crate::ops::formula::Step;
 use crate::ops::integer::field;
 use crate::ops::real::{self, RealFn};
-use crate::ops::{Domain, Family, Gap, Op, Readings, Reference};
+use crate::ops::{Domain, Family, Gap, LeastArch, Op, Readings, Reference};
 use rug::float::Round;
 use smallvec::smallvec;
 
@@ -33,7 +33,7 @@ pub fn rows() -> Vec<Op> {
     }
     rows.extend(FLOATS.into_iter().flat_map(|from| FLOATS.into_iter().flat_map(move |to| between_floats(from, to))));
     rows.extend([F16, BF16].into_iter().flat_map(to_halves));
-    rows.extend([(E4M3, "e4m3x2"), (E5M2, "e5m2x2")].into_iter().flat_map(eight_bit_floats));
+    rows.extend(super::small_floats::rows());
     rows.extend(packed_integers());
     rows
 }
@@ -150,7 +150,7 @@ fn between_floats(from: Ty, to: Ty) -> Vec<Op> {
             let op = row(&format!("{rounding}{}", modifiers.text()), from, to, concept, convert);
             let op = Op { round, ..op }.partial_if(modifiers.leaves_choice());
             let is_older = modifiers == Modifiers::default() && (types == [BF16, F32]);
-            rows.push(if is_older { Op { least_arch: 80, since: (11, 1), ..op } } else { op });
+            rows.push(if is_older { Op { least_arch: LeastArch::plain(80), since: (11, 1), ..op } } else { op });
         }
     }
     // `to_halves` has the forms that came with sm_80.
@@ -167,50 +167,13 @@ fn to_halves(to: Ty) -> Vec<Op> {
             let text = format!("{rounding}{}", modifiers.text());
             let op = row(&text, F32, to, "narrow", listed(move |x| modifiers.rounded(real::IDENTITY, x, to, round)));
             let since = if satfinite { (12, 1) } else { (11, 0) };
-            let (op, pair) = (Op { round, least_arch: 80, since, ..op }.partial_if(relu), pair_of(to));
+            let (op, pair) =
+                (Op { round, least_arch: LeastArch::plain(80), since, ..op }.partial_if(relu), pair_of(to));
             let (step, opcode) = (Step::new(op.clone()), format!("cvt{text}.{}.f32", type_name(pair)));
             rows.extend([packed(&op, &opcode, &[F32; 2], pair, [step.on([1]), step.on([0])]), op]);
         }
     }
     rows
-}
-
-/// Two 8-bit floats are the bytes of an `unsigned short`. A NaN may have any of its bit patterns.
-fn eight_bit_floats((tiny, name): (Ty, &str)) -> Vec<Op> {
-    let join = Step::new(Op::new("join", &[U8; 2], U16, total(|x| x[1] << 8 | x[0])));
-    let mut rows = Vec::new();
-    for relu in [false, true] {
-        let (modifiers, text) = (Modifiers { relu, satfinite: true, ..Modifiers::default() }, when(relu, ".relu"));
-        let narrow = move |x: &[Value]| -> Results {
-            match x[0].is_nan() {
-                true => (0..=255)
-                    .filter(|&it| Value::from_bits(tiny, it).is_nan())
-                    .map(|it| Value::from_bits(U8, it))
-                    .collect(),
-                false => {
-                    let results = modifiers.rounded(real::IDENTITY, x, tiny, Round::Nearest);
-                    results.into_iter().map(|it| Value::from_bits(U8, it.bits)).collect()
-                }
-            }
-        };
-        for (from, params, [low, high]) in [(F32, &[F32, F32][..], [1, 0]), (F16, &[Half2], [0, 1])] {
-            let opcode = format!("cvt.rn.satfinite{text}.{name}.{}", type_name(params[0]));
-            let op = MOVEMENT.row(&opcode, &[from], U8, listed(narrow)).kind(Family::Conversion, "fp8-narrow");
-            let step = Step::new(op.clone());
-            rows.push(packed(&op, &opcode, params, U16, [join.of([step.on([low]), step.on([high])])]).partial_if(true));
-        }
-        let opcode = format!("cvt.rn{text}.f16x2.{name}");
-        let [low, high] = [0, 8].map(|shift| {
-            let modifiers = Modifiers { satfinite: false, ..modifiers };
-            let widen = move |x: &[Value]| {
-                modifiers.rounded(real::IDENTITY, &[Value::from_bits(tiny, x[0].bits >> shift)], F16, Round::Nearest)
-            };
-            MOVEMENT.row(&opcode, &[U16], F16, listed(widen)).kind(Family::Conversion, "fp8-widen")
-        });
-        let op = packed(&low, &opcode, &[U16], Half2, [low.formula(), high.formula()]);
-        rows.push(op.partial_if(relu).on_registers_only());
-    }
-    rows.into_iter().map(|op| op.on_arch(89).since(12, 1)).collect()
 }
 
 /// The first operand goes above the second, and a third above both.

@@ -2,10 +2,11 @@
 //!
 //! Each names its rounding. Without that, ptxas may fuse it with its neighbour.
 
+use super::arithmetic::{Binary, EXTREMES};
 use super::modifiers::{Modifiers, ROUNDINGS, Results};
-use super::sections::{FLOAT, HALF};
+use super::sections::{FLOAT, HALF, MIXED_PRECISION};
 use super::{type_name, when};
-use crate::number::Ty::{self, BF16, Bfloat2, Bool, F16, F32, F64, Half2};
+use crate::number::Ty::{self, BF16, Bfloat2, Bool, F16, F32, F64, Float2, Half2};
 use crate::number::Value;
 use crate::ops::real::{self, RealFn, real};
 use crate::ops::{Family, Formula, Op, Reference};
@@ -35,6 +36,16 @@ pub fn rows() -> Vec<Op> {
     rows
 }
 
+pub fn rows_from_sm_100() -> Vec<Op> {
+    let has_pairs = |op: &&Op| {
+        let opcode = op.documented_name();
+        ["add.", "sub.", "mul.", "fma."].iter().any(|stem| opcode.starts_with(stem)) && !opcode.contains(".sat")
+    };
+    let pairs = arithmetic(F32).iter().filter(has_pairs).map(on_pairs).collect();
+    let rows = [pairs, mixed_precision(F16), mixed_precision(BF16), extremes_of_three()].concat();
+    rows.into_iter().map(|op| op.on_arch(100).since(12, 8)).collect()
+}
+
 pub fn listed(results: impl Fn(&[Value]) -> Results + Send + Sync + 'static) -> Reference {
     Reference::Listed(Arc::new(results))
 }
@@ -45,7 +56,11 @@ pub fn flushable(ty: Ty) -> Option<Ty> {
 }
 
 pub fn pair_of(lane: Ty) -> Ty {
-    if lane == F16 { Half2 } else { Bfloat2 }
+    match lane {
+        F32 => Float2,
+        F16 => Half2,
+        _ => Bfloat2,
+    }
 }
 
 /// A row like a scalar one, for another opcode whose lanes are formulas of it.
@@ -99,6 +114,23 @@ fn arithmetic(ty: Ty) -> Vec<Op> {
     rows
 }
 
+/// The last operand and the result are floats, and the other operands have 16 bits.
+fn mixed_precision(narrow: Ty) -> Vec<Op> {
+    let mut rows = Vec::new();
+    for (stem, arity, concept, reference) in ARITHMETIC.into_iter().filter(|it| ["add", "sub", "fma"].contains(&it.0)) {
+        let (params, concept) = (&[narrow, narrow, F32][3 - arity..], &*format!("directed-{concept}").leak());
+        for (rounding, round) in ROUNDINGS {
+            for modifiers in Modifiers::choices(None, true) {
+                let opcode = format!("{stem}{rounding}{}.f32.{}", modifiers.text(), type_name(narrow));
+                let reference = listed(move |x| modifiers.rounded(reference, x, F32, round));
+                let op = MIXED_PRECISION.row(&opcode, params, F32, reference).kind(Family::Directed, concept);
+                rows.push(Op { round, ..op }.partial_if(modifiers.leaves_choice()));
+            }
+        }
+    }
+    rows
+}
+
 fn magnitude(value: Value) -> Value {
     Value::from_bits(value.ty, value.bits & !value.ty.sign_bit())
 }
@@ -122,23 +154,29 @@ fn signs(ty: Ty) -> Vec<Op> {
     rows
 }
 
+/// -0 lies below +0. A NaN is passed over, unless it is kept or both operands are NaNs.
+fn extreme(pick: Binary, keeps_nan: bool, a: Value, b: Value) -> Value {
+    match (a.is_nan(), b.is_nan()) {
+        (false, false) => Value::from_rank(a.ty, pick(a.rank(), b.rank())),
+        (true, false) if !keeps_nan => b,
+        (false, true) if !keeps_nan => a,
+        _ => Value::quiet_nan(a.ty),
+    }
+}
+
 fn extremes(ty: Ty) -> Vec<Op> {
     let forms = [(false, false), (true, false), (false, true), (true, true)];
     let mut rows = Vec::new();
-    for (stem, pick) in [("min", i128::min as fn(_, _) -> _), ("max", i128::max)] {
+    for (stem, pick) in EXTREMES {
         for modifiers in Modifiers::choices(flushable(ty), false) {
             for &(keeps_nan, xorsign) in &forms[..if ty == F64 { 1 } else { forms.len() }] {
-                let extreme = move |x: &[Value]| {
+                let results = move |x: &[Value]| {
                     let [a, b] = [x[0], x[1]].map(|it| modifiers.flush(if xorsign { magnitude(it) } else { it }));
-                    let picked = match (a.is_nan(), b.is_nan()) {
-                        (false, false) => Value::from_rank(ty, pick(a.rank(), b.rank())),
-                        (a_is_nan, b_is_nan) if keeps_nan || a_is_nan == b_is_nan => Value::quiet_nan(ty),
-                        // The result shows the sign of the NaN, which is not known.
-                        (true, _) if xorsign => return smallvec![b, b.negated()],
-                        _ if xorsign => return smallvec![a, a.negated()],
-                        (true, _) => b,
-                        _ => a,
-                    };
+                    let picked = extreme(pick, keeps_nan, a, b);
+                    // The result shows the sign of the NaN, which is not known.
+                    if xorsign && !picked.is_nan() && (a.is_nan() || b.is_nan()) {
+                        return smallvec![picked, picked.negated()];
+                    }
                     smallvec![if xorsign && x[0].is_negative() != x[1].is_negative() {
                         picked.negated()
                     } else {
@@ -153,12 +191,32 @@ fn extremes(ty: Ty) -> Vec<Op> {
                     _ if ty.is_class() => "minmax",
                     _ => "fminmax",
                 };
-                let op = row(&stem, 2, ty, concept, listed(extreme)).partial_if(xorsign && !keeps_nan);
+                let op = row(&stem, 2, ty, concept, listed(results)).partial_if(xorsign && !keeps_nan);
                 rows.push(match () {
                     _ if xorsign => op.on_arch(86).since(11, 2),
                     _ if keeps_nan || ty.is_class() => op.on_arch(80).since(11, 0),
                     _ => op,
                 });
+            }
+        }
+    }
+    rows
+}
+
+fn extremes_of_three() -> Vec<Op> {
+    let mut rows = Vec::new();
+    for (stem, pick) in EXTREMES {
+        for modifiers in Modifiers::choices(Some(F32), false) {
+            for (keeps_nan, abs) in [(false, false), (true, false), (false, true), (true, true)] {
+                let results = move |x: &[Value]| {
+                    let [a, b, c] = [x[0], x[1], x[2]].map(|it| modifiers.flush(if abs { magnitude(it) } else { it }));
+                    smallvec![extreme(pick, keeps_nan, extreme(pick, keeps_nan, a, b), c)]
+                };
+                let stem = format!("{stem}{}{}{}", modifiers.text(), when(keeps_nan, ".NaN"), when(abs, ".abs"));
+                let op = row(&stem, 3, F32, if keeps_nan { "minmax-nan" } else { "fminmax" }, listed(results));
+                // The form with two operands has the same opcode.
+                let name = format!("{}_of3", op.name);
+                rows.push(op.named(name).since(12, 9));
             }
         }
     }

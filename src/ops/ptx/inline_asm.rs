@@ -21,6 +21,7 @@ fn register(ty: Ty) -> (char, Ty) {
         Ty::F32 => ('f', ty),
         Ty::F64 => ('d', ty),
         Ty::I64 | Ty::U64 => ('l', ty),
+        Ty::Float2 => ('l', Ty::U64),
         Ty::I32 | Ty::U32 => ('r', ty),
         Ty::I16 | Ty::U16 => ('h', ty),
         Ty::F16 | Ty::BF16 => ('h', Ty::U16),

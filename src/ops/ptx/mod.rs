@@ -13,6 +13,7 @@ mod modifiers;
 mod predicated;
 mod sections;
 mod short_code;
+mod small_floats;
 mod video;
 mod video_simd;
 
@@ -22,8 +23,8 @@ pub use mixture::among_ordinary_code;
 pub use predicated::{with_predicate, without_predicate};
 pub use short_code::{EXTRA_BITS, computes_in_16_bits, shows_extra_bits};
 
-use super::{Domain, Op, Reference};
-use crate::number::Ty::{self, BF16, Bfloat2, Bool, F16, F32, F64, Half2, I16, I32, I64, U16, U32, U64};
+use super::{Domain, LeastArch, Op, Reference};
+use crate::number::Ty::{self, BF16, Bfloat2, Bool, F16, F32, F64, Float2, Half2, I16, I32, I64, U16, U32, U64};
 use rustc_hash::FxHashSet;
 use std::sync::Arc;
 
@@ -48,6 +49,11 @@ pub(super) fn rows() -> Vec<Op> {
     rows
 }
 
+/// The rows that no architecture before sm_100 has.
+pub(super) fn rows_from_sm_100() -> Vec<Op> {
+    [float::rows_from_sm_100(), small_floats::rows_from_sm_100(), arithmetic::rows_from_sm_120()].concat()
+}
+
 /// What PTX calls the type.
 fn type_name(ty: Ty) -> String {
     match ty {
@@ -56,6 +62,7 @@ fn type_name(ty: Ty) -> String {
         BF16 => "bf16".into(),
         Half2 => "f16x2".into(),
         Bfloat2 => "bf16x2".into(),
+        Float2 => "f32x2".into(),
         _ => format!("{}{}", if ty.is_signed_integer() { 's' } else { 'u' }, ty.width()),
     }
 }
@@ -111,8 +118,21 @@ impl Op {
         self.named(name).with_instruction(|it| it.template = template)
     }
 
-    fn on_arch(self, least_arch: u32) -> Op {
-        Op { least_arch: self.least_arch.max(least_arch), ..self }
+    fn on_arch(mut self, number: u32) -> Op {
+        self.least_arch.number = self.least_arch.number.max(number);
+        self
+    }
+
+    /// For a row that needs the suffix `a` or `f` on that architecture, and on each later one.
+    fn on_arch_with_suffix(self, number: u32) -> Op {
+        Op { least_arch: LeastArch { number, needs_suffix: true }, ..self }
+    }
+
+    /// For a row that PTX ISA 9.0 lacks. Version 9.n of the ISA came with CUDA 13.n.
+    fn since_isa_9(self, minor: u32) -> Op {
+        let stem = self.documented_name().split('.').next().unwrap_or_default();
+        let source = format!("PTX ISA 9.{minor} ({stem})").leak();
+        self.source(source).since(13, minor)
     }
 
     /// Some inputs have no specified result, or more than one.

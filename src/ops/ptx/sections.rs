@@ -13,6 +13,7 @@ pub const INTEGER: Section = Section(
 );
 pub const FLOAT: Section = Section("9.7.3", "testp,copysign,add,sub,mul,fma,mad,div,abs,neg,min,max,rcp,,sqrt");
 pub const HALF: Section = Section("9.7.4", "add,sub,mul,fma,neg,abs,min,max");
+pub const MIXED_PRECISION: Section = Section("9.7.5", "add,sub,fma");
 pub const COMPARISON: Section = Section("9.7.6", "set,setp,selp,slct");
 pub const HALF_COMPARISON: Section = Section("9.7.7", "set,setp");
 pub const LOGIC: Section = Section("9.7.8", "and,or,xor,not,cnot,lop3,shf,shl,shr");

@@ -98,7 +98,7 @@ impl Program {
         let mut least = 0;
         self.each_expr(&mut |expr| match expr {
             Expr::Warp(op, _) => least = least.max(op.least_arch()),
-            _ => least = least.max(expr.op().map_or(0, |op| op.least_arch)),
+            _ => least = least.max(expr.op().map_or(0, |op| op.least_arch.number)),
         });
         least
     }

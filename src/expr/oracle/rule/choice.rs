@@ -69,7 +69,9 @@ fn reason(steps: &Steps, index: usize, flags: Flags) -> Reason {
         Reason::MeetsInfinity
     } else if step.op.instruction.is_some() {
         Reason::IsInstruction
-    } else if steps.operands(index).any(|(place, operand)| is_equal(operand) && !is_condition(step, place)) {
+    } else if step.op.concept == "lanes"
+        || steps.operands(index).any(|(place, operand)| is_equal(operand) && !is_condition(step, place))
+    {
         Reason::PassesValueOn
     } else if step.op.syntax == Syntax::Call || (step.op.group != Group::BuiltIn && step.chosen_argument().is_none()) {
         Reason::IsDefinedByNvidia

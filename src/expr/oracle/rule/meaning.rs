@@ -206,9 +206,16 @@ fn of_instruction(op: &Op) -> Option<String> {
         }
         "add" | "sub" if is_integer => "takes the exact result".into(),
         "div" | "rem" if is_integer => "divides, and rounds the quotient towards zero or down".into(),
+        "add" | "sub" | "fma" if op.params[0] != op.result && !op.result.is_pair() => {
+            format!("widens each 16-bit operand exactly, and rounds once, {}", direction(op))
+        }
         "add" | "sub" | "mul" | "mad" | "fma" | "div" | "rcp" | "sqrt" => format!("rounds once, {}", direction(op)),
         "min" | "max" if has("xorsign") => {
             format!("takes the {} magnitude, with the exclusive or of the operands' signs", extreme(op))
+        }
+        "min" | "max" if op.params.len() == 3 => {
+            let what = if has("abs") { "magnitude" } else { "value" };
+            format!("takes the {} {what} of its first two operands, and then of that and its third", extreme(op))
         }
         "min" | "max" | "vmin" | "vmax" => format!("takes the {} operand", extreme(op)),
         "cvt" if has("pack") => "packs its operands into fields".into(),
@@ -236,9 +243,14 @@ fn of_instruction(op: &Op) -> Option<String> {
         (has("NaN"), "gives NaN for a NaN"),
         (clamps_float, "clamps to [0, 1], with +0 for a NaN"),
         (has("sat") && !clamps_float, "clamps to the range of its destination"),
+        (op.family == Family::Dpx, "does so in each part alone"),
         (stem.starts_with('v') && has("add"), "adds that to its third operand"),
         (has("relu"), "puts 0 for a negative value"),
         (has("satfinite"), "clamps to the finite values"),
+        (
+            op.concept == "fp8-narrow" && ["e2m1x2", "e2m3x2", "e3m2x2"].into_iter().any(has),
+            "gives the greatest for a NaN",
+        ),
         (
             op.concept == "video-second-minmax",
             "takes the extreme of that and its third operand, which has the type of the destination",
