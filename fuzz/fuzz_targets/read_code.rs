@@ -8,11 +8,15 @@
 mod code;
 #[path = "../../src/error.rs"]
 mod error;
+#[path = "../../src/number/mod.rs"]
+mod number;
 
-use code::{dataflow, excerpt, marks, sass};
+use code::{dataflow, excerpt, machine, marks, sass};
 
 fn read(listing: &str) -> error::Result<()> {
-    sass::stores(listing)?;
+    for instruction in sass::bare_instructions(listing)? {
+        machine::Instruction::decode(instruction, 0);
+    }
     sass::instructions(listing)?;
     dataflow::computations(listing)?;
     dataflow::forms_by_ptx_line(listing)?;

@@ -8,6 +8,8 @@
 mod code;
 #[path = "../../src/error.rs"]
 mod error;
+#[path = "../../src/number/mod.rs"]
+mod number;
 
 use code::{excerpt, marks, ptx};
 

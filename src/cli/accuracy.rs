@@ -42,8 +42,8 @@ pub fn run(args: &AccuracyArgs) -> Result<Actionable> {
     let testers = setup.testers()?;
     let wanted = available(wanted, &testers)?;
     let (screened, direct): (Vec<_>, Vec<_>) = wanted.iter().copied().partition(|op| accuracy::is_screened(op));
-    if setup.bundle.is_none() && testers.iter().any(|it| it.gpu().is_none() && !(screened.is_empty() && it.runs_code()))
-    {
+    let is_recorded = screened.is_empty() && !common.recording.is_empty();
+    if setup.bundle.is_none() && !is_recorded && testers.iter().any(|it| it.gpu().is_none()) {
         let advice = "write --bundle FILE here, and give that to `cufold run` on a machine with one";
         return Err(Error::Toolchain(format!("accuracy needs a GPU that runs the code; {advice}")));
     }

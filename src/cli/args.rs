@@ -50,6 +50,8 @@ pub enum Command {
     Triage(TriageArgs),
     /// Run code that --bundle compiled elsewhere; needs a GPU but no toolkit
     Run(RunArgs),
+    /// Hold the interpreter of machine code against this machine's GPU, or against a recording of one
+    Calibrate(CalibrateArgs),
     /// Measure a math function's largest error in ulps, and plot it
     Accuracy(AccuracyArgs),
     /// List the supported operations, with their documented error bounds
@@ -172,6 +174,23 @@ pub struct SweepArgs {
     /// Findings in this folder count as known, not new [default: the bugs of `cufold known`]
     #[arg(long, value_name = "DIR")]
     pub baseline: Option<PathBuf>,
+    #[command(flatten)]
+    pub common: Common,
+}
+
+#[derive(Args)]
+pub struct CalibrateArgs {
+    /// How long the campaign after the sweep runs
+    #[arg(long, value_parser = duration, default_value = "1m")]
+    pub time: Duration,
+    /// The seed of the campaign [default: a random one, which is printed]
+    #[arg(long, value_name = "N")]
+    pub seed: Option<u64>,
+    #[command(flatten)]
+    pub selection: Selection,
+    /// Do only part I of N of the sweep, counted from 1
+    #[arg(long, value_name = "I/N", value_parser = shard)]
+    pub shard: Option<Shard>,
     #[command(flatten)]
     pub common: Common,
 }

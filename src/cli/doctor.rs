@@ -16,10 +16,10 @@ const GET_TOOLKIT: &str = "run `cufold toolkit install 13.0` (it needs python3 a
 const GET_COMPILER: &str = "install a g++ that this nvcc supports (on Debian: `apt install g++`), or name one with \
                             --flags '-ccbin g++-12'; TMPDIR must name a folder with room";
 const GET_DISASSEMBLER: &str = "put nvdisasm on PATH, or run `cufold toolkit install 13.0`, which brings one; without \
-                                it or a GPU, what ptxas folds is not seen";
+                                it or a GPU, machine code cannot be interpreted";
 const GET_DRIVER: &str = "install NVIDIA's driver, or start the container with `--gpus all`";
-const GET_GPU: &str = "see that `nvidia-smi` lists a GPU and CUDA_VISIBLE_DEVICES does not hide it; without one, only \
-                       results that fold to a constant are judged";
+const GET_GPU: &str = "see that `nvidia-smi` lists a GPU and CUDA_VISIBLE_DEVICES does not hide it; without one, the \
+                       machine code is interpreted";
 const MATCH_GPU: &str = "use a toolkit that knows this GPU and is no newer than the driver, or run with --no-gpu";
 
 #[derive(Clone, Copy, PartialEq, Serialize)]

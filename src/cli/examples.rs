@@ -15,7 +15,7 @@ const FIRST_STEPS: [(&str, &str); 6] = [
     ("Look at what was found", "report findings"),
 ];
 
-const FURTHER: [(&str, &str); 25] = [
+const FURTHER: [(&str, &str); 27] = [
     (
         "Compile it with literal and with runtime operands, and judge each",
         "check 'copysign(x, -1.0)' --let 'double x = nan'",
@@ -38,6 +38,8 @@ const FURTHER: [(&str, &str); 25] = [
     ("Also write results for CI", "report findings --junit cufold.xml"),
     ("Write the reports and their index again", "triage findings --no-recheck"),
     ("Run what `sweep --bundle sweep.bundle` compiled elsewhere", "run sweep.bundle --record sweep.recording"),
+    ("Hunt for a GPU that is not here", "fuzz --arch sm_120 --time 10m"),
+    ("Does the interpreter give what my GPU does?", "calibrate --record mine.recording"),
     ("Try every float on two functions", "accuracy sinf,expf"),
     ("Show the bounds of some functions", "ops --ops 'pow*'"),
     ("Fetch a toolkit", "toolkit install 13.0"),

@@ -5,6 +5,7 @@ mod args;
 mod audit;
 mod bench;
 mod bisect;
+mod calibrate;
 mod check;
 mod check_report;
 mod check_rows;
@@ -89,6 +90,7 @@ fn run(command: Command) -> Result<Actionable> {
         Command::Report(args) => page::run(&args).map(|()| false),
         Command::Triage(args) => merge::triage(&args).map(|()| false),
         Command::Run(args) => run::run(&args),
+        Command::Calibrate(args) => calibrate::run(&args),
         Command::Accuracy(args) => accuracy::run(&args),
         Command::Ops(args) => ops::run(&args).map(|()| false),
         Command::Toolkit(command) => toolkit::run(&command).map(|()| false),

@@ -218,16 +218,7 @@ impl Reporter {
             say(format_args!("crashes:  {all} ({new} new) programs that nvcc crashed on, hung on or refused"));
         }
         count_lines(&self.counts, self.common.coverage).iter().chain(more_lines).for_each(say);
-        for (tally, with) in [(readers.ptx_with_machine_code, "the machine code"), (readers.code_with_gpu, "the GPU")] {
-            if tally.compared > 0 {
-                say(format_args!(
-                    "reader:   {} constants compared with {with}, {} differ",
-                    HumanCount(tally.compared),
-                    tally.differing
-                ));
-            }
-        }
-        readers.examples.iter().for_each(|example| say(format_args!("          {example}")));
+        super::calibrate::lines(&readers).iter().for_each(say);
         if self.ops_skipped > 0 {
             say(format_args!("skipped:  {} operations that the toolkit or the architecture lacks", self.ops_skipped));
         }
@@ -260,7 +251,7 @@ fn count_lines(counts: &Counts, has_tables: bool) -> Vec<String> {
     ];
     lines.extend(KINDS.iter().rev().filter_map(|kind| kind.summary_line(counts)));
     if counts.needed_gpu > 0 {
-        lines.push(format!("no GPU:   {needed_gpu} cases could not be judged in at least one build"));
+        lines.push(format!("no GPU:   {needed_gpu} cases could be neither run nor interpreted in at least one build"));
     }
     lines
 }

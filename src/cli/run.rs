@@ -114,7 +114,7 @@ fn violations(gpu: &Gpu, setting: Setting, measured: &Measured) -> Option<Record
     let wrong = Some(measured.wrong_cases()).filter(|it| !it.is_empty())?;
     let trials: Vec<Trial> = wrong.iter().map(|(case, _)| Trial::single(case.clone())).collect();
     let outcomes: Vec<_> =
-        wrong.iter().map(|(_, value)| Ok(Words { words: value.words().collect(), source: Source::Gpu })).collect();
+        wrong.iter().map(|(_, value)| Ok(Words::new(value.words().collect(), Source::Gpu))).collect();
     let file = StoredFile { setting, build: Build::OPTIMISED, kernels: KernelFile::of(&[&trials]).stored() };
     Some(RecordedRun::new(file, &gpu.card, &outcomes).seen_in_other_code())
 }

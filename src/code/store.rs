@@ -1,4 +1,4 @@
-//! What the readers of compiled code find.
+//! The stores that the reader of PTX finds.
 
 use rustc_hash::FxHashMap;
 

@@ -44,18 +44,6 @@ fn a_ptx_register_is_a_constant_only_if_one_plain_move_defines_it() {
 }
 
 #[test]
-fn a_machine_register_is_forgotten_wherever_it_may_change() {
-    let read =
-        |it| first_constant(sass::stores(&listing(&format!("MOV R5, 0x7; {it}; STG.E desc[UR4][R2.64+0x8], R5"))));
-    assert_eq!(read("FADD R4, R1, R1"), Some(7));
-    assert_eq!(read("HFMA2.MMA R5, -RZ, RZ, 1.875, 0"), Some(0x3f80_0000));
-    assert_eq!(read("PRMT R5, R5, 0x4404, RZ"), Some(0x700));
-    let spoilers = "DADD R4, R0, R0; IMAD.WIDE R4, R0, R0, RZ; @P0 MOV R5, 0x1; LOP3.LUT P0, R5, R1, R1, RZ, 0xc0, !PT; \
-                    NEW R2, R1; CALL.REL.NOINC `(f); .L_x_1:; MOV R5, -R5";
-    spoilers.split("; ").for_each(|spoiler| assert_eq!(read(spoiler), None, "{spoiler}"));
-}
-
-#[test]
 fn code_past_a_limit_is_refused() {
     let nested = |depth, [open, inside, close]: [&str; 3]| open.repeat(depth) + inside + &close.repeat(depth);
     let refusal = |text: &str| ptx::stores(text).err().map(|it| it.to_string()).unwrap_or_default();
@@ -68,8 +56,8 @@ fn code_past_a_limit_is_refused() {
         assert_eq!(operand(ptx::MOST_OPERAND_NESTING - 1), "");
         assert_eq!(operand(100_000), "line 3 cannot be read as PTX: an operand nests more than 256 deep");
     }
-    let is_read = |depth| sass::stores(&listing(&format!("MOV R1, {}", nested(depth, ["[", "R2", "]"])))).is_ok();
+    let is_read = |depth| sass::instructions(&listing(&format!("MOV R1, {}", nested(depth, ["[", "R2", "]"])))).is_ok();
     assert_eq!([sass::MOST_NESTING, sass::MOST_NESTING + 1].map(is_read), [true, false]);
     let huge = String::from_utf8(vec![0; sass::MOST_BYTES + 1]).unwrap();
-    assert!(refusal(&huge[..=ptx::MOST_BYTES]).contains("larger than") && sass::stores(&huge).is_err());
+    assert!(refusal(&huge[..=ptx::MOST_BYTES]).contains("larger than") && sass::instructions(&huge).is_err());
 }

@@ -5,6 +5,7 @@ pub mod accuracy;
 pub mod audit;
 pub mod bench;
 pub mod bisect;
+pub mod calibrate;
 pub mod check;
 pub mod fuzzer_input;
 pub mod inputs;

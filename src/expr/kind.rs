@@ -122,8 +122,13 @@ impl Kind for Expressions {
     }
 
     fn summary_line(&self, counts: &Counts) -> Option<String> {
-        let [cases, inputs] = hunt::SCAN_COUNTERS.map(|it| HumanCount(counts.get(it)));
-        (cases.0 > 0).then(|| format!("scanned:  {cases} cases against their all-runtime variants, on {inputs} inputs"))
+        let [cases, inputs, left] = hunt::SCAN_COUNTERS.map(|it| HumanCount(counts.get(it)));
+        let scanned =
+            (cases.0 > 0).then(|| format!("{cases} cases against their all-runtime variants, on {inputs} inputs"));
+        let left =
+            (left.0 > 0).then(|| format!("not {left} cases, whose billions of further inputs only a GPU can judge"));
+        let parts = Vec::from_iter(scanned.into_iter().chain(left));
+        (!parts.is_empty()).then(|| format!("scanned:  {}", parts.join("; ")))
     }
 }
 

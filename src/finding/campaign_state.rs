@@ -19,6 +19,12 @@ pub struct Shard {
     pub count: u64,
 }
 
+impl Shard {
+    pub fn has(self, batch: u64) -> bool {
+        batch % self.count == self.index
+    }
+}
+
 impl std::fmt::Display for Shard {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
         write!(f, "--shard {}/{}", self.index + 1, self.count)

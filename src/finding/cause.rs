@@ -149,7 +149,7 @@ fn has_flags_for(known: &Finding, target: &Target) -> bool {
 fn is_ruled_out(known: &Finding, new: &Finding) -> bool {
     let is_in_cicc = |it: &Finding| matches!(it.stage, Stage::FrontEnd | Stage::Optimiser);
     // A wrong constant that was only read may have come to ptxas as wrong code.
-    let is_in_ptxas = |it: &Finding| it.stage == Stage::Ptxas && (it.was_run() || it.failure.is_to_compile());
+    let is_in_ptxas = |it: &Finding| it.stage == Stage::Ptxas && (it.was_executed() || it.failure.is_to_compile());
     let place = |it: &Finding| it.cell(&new.target.toolkit.version, &new.target.arch.to_string())?.crashes_at;
     matrix::differ(&known.matrix, &new.matrix)
         || !has_flags_for(known, &new.target)

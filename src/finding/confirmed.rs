@@ -57,6 +57,25 @@ pub struct Evidence {
     /// Whether the instance's plainer source compiles to the same instructions, and so serves as the reproducer.
     #[serde(default, rename = "typed_pointers", skip_serializing_if = "std::ops::Not::not")]
     pub has_plainer_source: bool,
+    #[serde(default, skip_serializing_if = "Interpretation::is_empty")]
+    pub interpretation: Interpretation,
+}
+
+/// What the interpreter of machine code noticed in a build, and what its result rests on.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Interpretation {
+    /// Whether the wrong value depends on a register or memory that was never written.
+    pub reads_unset: bool,
+    /// Whether a uniform register was given a value on which the lanes of its warp differed.
+    pub lanes_differed: bool,
+    /// The forms that were executed, and that have not been held against a GPU.
+    pub uncalibrated: Vec<String>,
+}
+
+impl Interpretation {
+    fn is_empty(&self) -> bool {
+        *self == Interpretation::default()
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -179,7 +198,16 @@ impl Finding {
     }
 
     pub fn was_run(&self) -> bool {
-        self.results.iter().any(|result| result.source.was_run())
+        self.results.iter().any(|result| result.source.was_run()) && !self.was_interpreted()
+    }
+
+    pub fn was_interpreted(&self) -> bool {
+        self.results.iter().any(|it| it.build == self.build && it.source == Source::Interpreted)
+    }
+
+    /// Whether it has the results of code that computes at run time, on a GPU or in the interpreter.
+    pub fn was_executed(&self) -> bool {
+        self.results.iter().any(|it| it.source.was_run() || it.source == Source::Interpreted)
     }
 
     pub fn rule(&self) -> Rule {

@@ -29,7 +29,7 @@ pub use baseline::{Baseline, findings_among, findings_at, shipped_files};
 pub use batch::{Batches, CampaignSettings, Coverage, Divergence, Examined, Generator, Surroundings, Suspect};
 pub use bugs::Bug;
 pub use change::Change;
-pub use confirmed::{BuildResult, Evidence, Example, Finding, KnownAs, Stage, Workaround};
+pub use confirmed::{BuildResult, Evidence, Example, Finding, Interpretation, KnownAs, Stage, Workaround};
 pub use counts::Counts;
 pub use curated::Curated;
 pub use extent::{FailingRange, FailingRangeRecord};
@@ -38,7 +38,7 @@ pub use kind::{
     AnyInstance, Attempt, Facts, Instance, Kind, Kinds, Neighbours, NormalForm, Output, ReportParts, Reproducer,
     builds_to_avoid, kind_of,
 };
-pub use observe::{Observed, examine, judged, observe, wrong_value};
+pub use observe::{Observed, examine, hold_to_controls, judged, observe, wrong_value};
 pub use rank::Rank;
 pub use record::{ResultRecord, is_record_file};
 pub use releases::{matrix_rows, releases_of};

@@ -1,9 +1,9 @@
 //! Runs and judges instances of any kind.
 
-use super::{AnyInstance, Counts, Examined, Failure, Instance, Suspect};
+use super::{AnyInstance, Counts, Examined, Failure, Instance, Interpretation, Suspect};
 use crate::error::Result;
 use crate::number::{Flags, Value};
-use crate::run::{Job, Obtained, Rounds, Runner, Source};
+use crate::run::{Job, Obtained, Rounds, Runner, Settled, Source, Words, require_control};
 use crate::toolchain::Build;
 use crate::verdict::{Conclusion, Judgement, Observations, UndecidedReason};
 use rustc_hash::FxHashMap;
@@ -11,23 +11,54 @@ use rustc_hash::FxHashMap;
 /// What one build gave for one instance.
 #[derive(Clone, Debug)]
 pub struct Judged {
+    pub words: Vec<u64>,
     /// Of each output.
     pub values: Vec<Value>,
     /// The first wrong output, or else the first in doubt, or else the first.
     pub output: usize,
     pub judgement: Judgement,
     pub source: Source,
+    pub interpretation: Interpretation,
+    /// Whether a violation stands only beside a build that is right.
+    pub needs_control: bool,
 }
 
 pub type Observed = std::result::Result<Judged, UndecidedReason>;
 
 pub fn judged(instance: &dyn Instance, obtained: &Obtained, flags: Flags) -> Observed {
-    let words = obtained.as_ref().map_err(|why| *why)?;
-    let values = instance.values(&words.words).ok_or(UndecidedReason::NeedsGpu)?;
-    let judgements = values.iter().enumerate().map(|(output, &value)| (output, instance.judge(output, value, flags)));
-    let worst = judgements.min_by_key(|(_, it)| (*it != Judgement::Violation, it.doubt().is_none()));
-    let (output, judgement) = worst.ok_or(UndecidedReason::Unspecified)?;
-    Ok(Judged { values, output, judgement, source: words.source })
+    let Words { words: first, source, caveats } = obtained.as_ref().map_err(|why| *why)?;
+    let worst = |words: &[u64]| {
+        let values = instance.values(words).ok_or(UndecidedReason::NeedsGpu)?;
+        let judgements =
+            values.iter().enumerate().map(|(output, &value)| (output, instance.judge(output, value, flags)));
+        let worst = judgements.min_by_key(|(_, it)| (*it != Judgement::Violation, it.doubt().is_none()));
+        worst.map(|(output, judgement)| (values, output, judgement)).ok_or(UndecidedReason::Unspecified)
+    };
+    let judge = |words: &Vec<u64>| worst(words).map_or_else(Judgement::Undecided, |it| it.2);
+    let Settled { result: words, judgement, .. } = caveats.settle(first.clone(), Vec::clone, judge);
+    let (values, output, _) = worst(&words)?;
+    // Padding may hold anything, so only the output itself tells whether junk has a part in it.
+    let of_output = |words: &Vec<u64>| instance.values(words).map(|it| it[output]);
+    let reads_unset = judgement == Judgement::Violation && caveats.depends_on_junk(first, of_output);
+    let interpretation = Interpretation {
+        reads_unset,
+        lanes_differed: caveats.lanes_differed,
+        uncalibrated: caveats.uncalibrated.to_vec(),
+    };
+    Ok(Judged {
+        words,
+        values,
+        output,
+        judgement,
+        source: *source,
+        interpretation,
+        needs_control: caveats.needs_control(),
+    })
+}
+
+/// Takes what the builds of one instance gave, and takes back the violations that lack the control they need.
+pub fn hold_to_controls<'a>(builds: impl IntoIterator<Item = &'a mut Observed>) {
+    require_control(builds.into_iter().flatten().map(|it| (&mut it.judgement, it.needs_control)));
 }
 
 pub fn wrong_value(observed: &Observed) -> Option<Failure> {
@@ -36,10 +67,9 @@ pub fn wrong_value(observed: &Observed) -> Option<Failure> {
 }
 
 impl Build {
-    /// For PTX that cufold wrote: the build that must be right before ptxas is blamed. Without a GPU, a result can be
-    /// read only where ptxas folds, which at `-O0` it does not.
-    pub fn control(self, runner: &dyn Runner) -> Option<Build> {
-        (self == Build::PTX).then(|| if runner.runs_code() { Build::PTX_O0 } else { Build::PTX_O1 })
+    /// For PTX that cufold wrote: the build that must be right before ptxas is blamed.
+    pub fn control(self) -> Option<Build> {
+        (self == Build::PTX).then_some(Build::PTX_O0)
     }
 }
 
@@ -74,7 +104,7 @@ pub fn observe(rounds: &Rounds, asked: &[(&dyn Instance, Build)]) -> Result<Vec<
         // What goes into a bundle is judged later, and may need its control then.
         let may_be_wrong =
             wrong_value(result).is_some() || (runner.runs_code() && matches!(result, Err(UndecidedReason::NeedsGpu)));
-        Some((index, (asked[index].0, asked[index].1.control(runner).filter(|_| may_be_wrong)?)))
+        Some((index, (asked[index].0, asked[index].1.control().filter(|_| may_be_wrong)?)))
     };
     let (places, controls): (Vec<usize>, Vec<_>) = results.iter().enumerate().filter_map(control).unzip();
     for (place, control) in places.into_iter().zip(judge_all(&controls)?) {
@@ -82,7 +112,7 @@ pub fn observe(rounds: &Rounds, asked: &[(&dyn Instance, Build)]) -> Result<Vec<
             _ if results[place].is_err() => {}
             Err(why) => results[place] = Err(why),
             _ if wrong_value(&control).is_some() => results[place] = Err(UndecidedReason::WrongUnoptimised),
-            Ok(_) => {}
+            Ok(_) => results[place].iter_mut().for_each(|it| it.needs_control = false),
         }
     }
     Ok(results)
@@ -102,8 +132,12 @@ pub fn examine(runner: &dyn Runner, instances: &[AnyInstance], builds: &[Build],
     let in_build = |&build: &Build| observe(&rounds, &fit.iter().map(|it| (it.as_ref(), build)).collect::<Vec<_>>());
     let by_build = builds.iter().map(in_build).collect::<Result<Vec<_>>>()?;
     for (index, instance) in fit.into_iter().enumerate() {
-        let results: Vec<(Build, Observed)> =
+        let mut results: Vec<(Build, Observed)> =
             builds.iter().zip(&by_build).map(|(&it, all)| (it, all[index].clone())).collect();
+        // One that lacks its control here is followed up, and gets it then.
+        let suspect = |(build, it): &(Build, Observed)| Some(Suspect::new(instance.clone(), *build, wrong_value(it)?));
+        examined.suspects.extend(results.iter().find_map(suspect));
+        hold_to_controls(results.iter_mut().map(|it| &mut it.1));
         let (counts, doubts) = (&mut examined.counts, || results.iter().map(|(_, it)| it.as_ref().err().copied()));
         let judgements: Vec<Judgement> =
             results.iter().filter_map(|(_, it)| Some(it.as_ref().ok()?.judgement)).collect();
@@ -123,8 +157,6 @@ pub fn examine(runner: &dyn Runner, instances: &[AnyInstance], builds: &[Build],
             }
         }
         watch(instance.as_ref(), &results, counts);
-        let suspect = |(build, it): &(Build, Observed)| Some(Suspect::new(instance.clone(), *build, wrong_value(it)?));
-        examined.suspects.extend(results.iter().find_map(suspect));
     }
     Ok(examined)
 }

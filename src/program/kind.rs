@@ -229,7 +229,7 @@ impl Instance for ProgramInstance {
     fn builds_for_blame(&self, runner: &dyn Runner) -> Vec<Build> {
         let builds = [Build::PTXAS_O0, Build::PTXAS_O1, Build::PTX_O0, Build::PTX_O1, Build::INLINE_PTX];
         let own = builds.into_iter().filter(|it| it.has_given_ptx() == self.case.is_ptx());
-        own.filter(|it| runner.runs_code() || (self.case.is_ptx() && it.ptxas_folds())).collect()
+        own.filter(|_| runner.runs_code()).collect()
     }
 
     fn result_count(&self) -> u64 {

@@ -38,7 +38,10 @@ fn framed(finding: &Finding, Reproducer { code, runs_ptx, build, .. }: &Reproduc
     let command = target.command_text(*build);
     let lines = [
         Some(format!("With nvcc {}, {}.", target.toolkit.version, what.replace('`', ""))),
-        (!finding.was_run()).then(|| format!("Read from the code for {}, and not run.", target.arch)),
+        (!finding.was_run()).then(|| match finding.was_interpreted() {
+            true => format!("Interpreted from the machine code for {}, and not run on a GPU.", target.arch),
+            false => format!("Read from the code for {}, and not run.", target.arch),
+        }),
         (*build != finding.build)
             .then(|| format!("It is wrong only when {} compiles the kernel.", finding.build.name())),
         Some(match failure.breakdown() {
@@ -103,12 +106,15 @@ fn of_wrong_code(finding: &Finding) -> minijinja::Value {
         results => Vec::from_iter(finding.results.iter().map(result)),
         ptx_title => match finding.stage {
             Stage::Ptxas => "The PTX, before ptxas",
-            Stage::Library if finding.was_run() => "The PTX under `-G`",
+            Stage::Library if finding.was_executed() => "The PTX under `-G`",
             _ => "The PTX",
         },
         workaround_source => finding.workaround.as_ref().map(|it| it.source.text()),
         has_neighbours => instance.place().1 > 1,
         was_run => finding.was_run(),
+        was_interpreted => finding.was_interpreted(),
+        was_executed => finding.was_executed(),
+        interpretation => evidence.interpretation,
         was_alone => finding.failing_results().all(|it| it.source != Source::RecordedBatch),
         missing => if finding.was_run() { "not recorded" } else { "none used" },
     }

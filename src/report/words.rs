@@ -49,7 +49,7 @@ pub fn reasoning(finding: &Finding) -> &'static str {
         Stage::Optimiser if was_seen(Build::PTXAS_O0) => {
             "The PTX of the default build is already wrong, so the fault is before ptxas: `-Xptxas -O0` does not cure it."
         }
-        Stage::Optimiser if finding.was_run() => "The PTX of the default build is wrong, and that of `-G` is not.",
+        Stage::Optimiser if finding.was_executed() => "The PTX of the default build is wrong, and that of `-G` is not.",
         Stage::Optimiser => "The wrong value stands in the optimised PTX.",
         Stage::Ptxas if finding.build == Build::PTX => {
             "The same PTX gives the right outputs at a lower level of ptxas."
@@ -58,11 +58,11 @@ pub fn reasoning(finding: &Finding) -> &'static str {
             "nvcc passes the instructions on as they are written, and the result is wrong with `-Xptxas -O0` too. So \
              the code that ptxas gives for them does not do what the PTX ISA says."
         }
-        Stage::Ptxas if finding.was_run() => {
+        Stage::Ptxas if finding.was_executed() => {
             "The same PTX gives the right result with `-Xptxas -O0`, so the fault is in the optimisations of ptxas."
         }
         Stage::Ptxas => "The wrong value is a constant in the machine code, but not yet in the PTX.",
-        Stage::Library if finding.was_run() => {
+        Stage::Library if finding.was_executed() => {
             "The result is wrong with `-G` as well as in the default build, where the function is called at run time."
         }
         Stage::Library => {

@@ -2,10 +2,10 @@
 
 use super::archive::{RecordedRun, Setting, StoredFile, Writer};
 use super::gpu::{Gpu, Work};
-use super::{CodeReader, Obtained, Runner, Source, UNWRITTEN, Unit, Words};
+use super::{Interpreter, Obtained, Runner, Source, UNWRITTEN, Unit, Words};
 use crate::error::{Error, Result};
 use crate::toolchain::meter::{self, Phase};
-use crate::toolchain::{Build, Target};
+use crate::toolchain::{Build, Compiled, Target};
 use std::sync::Arc;
 
 impl Gpu {
@@ -21,15 +21,15 @@ impl Gpu {
     pub fn run_unit(&self, target: &Target, code: Vec<u8>, unit: &dyn Unit) -> Result<Vec<Obtained>> {
         let is_abandoned = target.toolkit.state.is_abandoned.clone();
         let output = self.run_cubin(Work { code, is_abandoned, fill: UNWRITTEN as u8, ..unit.work() })?;
-        Ok(unit.split(&output).into_iter().map(|words| Ok(Words { words, source: Source::Gpu })).collect())
+        Ok(unit.split(&output).into_iter().map(|words| Ok(Words::new(words, Source::Gpu))).collect())
     }
 }
 
 pub struct OnGpu {
     pub target: Target,
     pub gpu: Arc<Gpu>,
-    /// A reader that is held to what the GPU returns.
-    pub cross_check: Option<CodeReader>,
+    /// It is held to what the GPU returns.
+    pub cross_check: Option<Interpreter>,
     /// The recording that takes what the GPU returns, and the target as it is stored there.
     pub recording: Option<(Arc<Writer>, Setting)>,
 }
@@ -41,16 +41,19 @@ impl Runner for OnGpu {
 
     fn run(&self, unit: &dyn Unit, build: Build) -> Result<Vec<Obtained>> {
         let compiled = self.target.compile(&unit.source(build), build)?;
-        let read = self.cross_check.as_ref().map(|reader| reader.read(&compiled, unit, build)).transpose()?;
         let returned = self.gpu.run_unit(&self.target, compiled.code(build)?, unit)?;
-        if let (Some(reader), Some(read)) = (&self.cross_check, read) {
-            reader.compare(unit, build, &read, &returned);
+        if let Some(interpreter) = &self.cross_check {
+            interpreter.compare(unit, build, &returned)?;
         }
         if let Some((writer, setting)) = &self.recording {
             let file = StoredFile { setting: setting.clone(), build, kernels: unit.stored() };
             writer.append(&RecordedRun::new(file, &self.gpu.card, &returned))?;
         }
         Ok(returned)
+    }
+
+    fn prepare(&self, compiled: &Compiled) {
+        self.cross_check.iter().for_each(|it| it.prepare(compiled));
     }
 
     fn runs_code(&self) -> bool {

@@ -1,14 +1,11 @@
-//! Results without a GPU: the constants that compiled code stores. Nothing is simulated.
+//! The constants that PTX stores. They are all that can be had without a GPU and without nvdisasm.
 
 use super::{Obtained, Runner, Source, Unit, Words, kernel_name};
+use crate::code::ptx;
 use crate::code::store::Stores;
-use crate::code::{ptx, sass};
 use crate::error::{Error, Result};
 use crate::toolchain::{Build, Compiled, Target};
 use crate::verdict::UndecidedReason;
-use serde::Serialize;
-use std::path::PathBuf;
-use std::sync::{Arc, Mutex};
 
 /// The constant that a kernel stores into each of its outputs, which are given by offset and size in bytes.
 ///
@@ -29,103 +26,26 @@ pub fn constants(stores: &Stores, kernel: usize, outputs: &[(usize, usize)]) -> 
     outputs.iter().map(constant).collect()
 }
 
-#[derive(Clone, Copy, Debug, Default, Serialize)]
-pub struct Tally {
-    pub compared: u64,
-    pub differing: u64,
-}
-
-impl Tally {
-    fn add(&mut self, agrees: bool) {
-        self.compared += 1;
-        self.differing += u64::from(!agrees);
-    }
-}
-
-/// How the readers fare against each other and against the GPU.
-#[derive(Clone, Debug, Default, Serialize)]
-pub struct Agreements {
-    pub ptx_with_machine_code: Tally,
-    pub code_with_gpu: Tally,
-    /// The first few cases that differed.
-    pub examples: Vec<String>,
-}
-
-impl Agreements {
-    fn note(&mut self, unit: &dyn Unit, case: usize, build: Build, difference: String) {
-        if self.examples.len() < 10 {
-            let text = unit.stored().into_iter().flatten().nth(case).map(|it| it.case).unwrap_or_default();
-            self.examples.push(format!("{text} ({}): {difference}", build.name()));
-        }
-    }
-}
-
-pub struct CodeReader {
-    pub target: Target,
-    /// Without it only the PTX is read.
-    pub nvdisasm: Option<PathBuf>,
-    pub agreements: Arc<Mutex<Agreements>>,
-}
-
-/// A case's words, if the code stores them as constants.
-type Constant = Option<Vec<u64>>;
+pub struct CodeReader(pub Target);
 
 impl CodeReader {
-    pub fn new(target: Target, agreements: Arc<Mutex<Agreements>>) -> CodeReader {
-        CodeReader { nvdisasm: target.toolkit.nvdisasm(), target, agreements }
-    }
-
-    /// One that reads only the PTX.
-    pub fn of_ptx(target: &Target) -> Box<dyn Runner> {
-        Box::new(CodeReader { target: target.clone(), nvdisasm: None, agreements: Default::default() })
-    }
-
     pub(super) fn read(&self, compiled: &Compiled, unit: &dyn Unit, build: Build) -> Result<Vec<Obtained>> {
         // What the driver makes of the PTX cannot be read, and PTX that was given says nothing of the toolkit.
         let is_telling = build != Build::JIT && !build.has_given_ptx();
-        let in_ptx = if is_telling { ptx::stores(&compiled.ptx()?) } else { Ok(Stores::default()) };
-        let in_ptx = unit.constants(&in_ptx.map_err(|error| Error::Toolchain(format!("nvcc's output: {error}")))?);
-        let in_machine_code = match self.nvdisasm.as_ref().filter(|_| build.ptxas_folds()) {
-            Some(nvdisasm) => unit.constants(&sass::stores(&compiled.machine_code(nvdisasm)?)?),
-            None => vec![None; in_ptx.len()],
-        };
-        let mut agreements = self.agreements.lock().expect("no holder panics");
-        let obtained = |(case, (early, late)): (usize, (Constant, Constant))| {
-            if let Some((early, late)) = early.as_ref().zip(late.as_ref()) {
-                agreements.ptx_with_machine_code.add(early == late);
-                if early != late {
-                    let difference = format!("{:#x} in the PTX, {:#x} in the machine code", early[0], late[0]);
-                    agreements.note(unit, case, build, difference);
-                    return Err(UndecidedReason::ReadersDisagree);
-                }
-            }
-            let source = if early.is_some() { Source::Ptx } else { Source::MachineCode };
-            Ok(Words { words: early.or(late).ok_or(UndecidedReason::NeedsGpu)?, source })
-        };
-        Ok(in_ptx.into_iter().zip(in_machine_code).enumerate().map(obtained).collect())
-    }
-
-    /// Holds what was read to what the GPU returned.
-    pub(super) fn compare(&self, unit: &dyn Unit, build: Build, read: &[Obtained], returned: &[Obtained]) {
-        let mut agreements = self.agreements.lock().expect("no holder panics");
-        for (case, pair) in read.iter().zip(returned).enumerate() {
-            let (Ok(read), Ok(returned)) = pair else { continue };
-            agreements.code_with_gpu.add(read.words == returned.words);
-            if let Some((constant, result)) = read.words.iter().zip(&returned.words).find(|(a, b)| a != b) {
-                let difference = format!("{constant:#x} {}, {result:#x} on the GPU", read.source.text());
-                agreements.note(unit, case, build, difference);
-            }
-        }
+        let stores = if is_telling { ptx::stores(&compiled.ptx()?) } else { Ok(Stores::default()) };
+        let constants = unit.constants(&stores.map_err(|error| Error::Toolchain(format!("nvcc's output: {error}")))?);
+        let obtained = |words: Option<_>| words.map(|it| Words::new(it, Source::Ptx)).ok_or(UndecidedReason::NeedsGpu);
+        Ok(constants.into_iter().map(obtained).collect())
     }
 }
 
 impl Runner for CodeReader {
     fn target(&self) -> &Target {
-        &self.target
+        &self.0
     }
 
     fn run(&self, unit: &dyn Unit, build: Build) -> Result<Vec<Obtained>> {
-        self.read(&*self.target.compile(&unit.source(build), build)?, unit, build)
+        self.read(&*self.0.compile(&unit.source(build), build)?, unit, build)
     }
 
     fn runs_code(&self) -> bool {
@@ -136,19 +56,29 @@ impl Runner for CodeReader {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::code::machine::{Array, Choices, Decoder, FIRST_ADDRESS, Launch, Module, Trace, array_address};
     use crate::toolchain::{Arch, install::install};
 
     #[test]
     fn every_spelling_of_ptx_is_read_as_the_constant_that_ptxas_makes_of_it() {
         let text = include_str!("../../tests/data/spellings.ptx");
         let target = Target::new(install("13.0.88").unwrap(), Arch::real(90), Vec::new()).unwrap();
-        let listing = target.compile(text, Build::PTX).unwrap().machine_code(&target.toolkit.nvdisasm().unwrap());
-        let stores = sass::stores(&listing.unwrap()).unwrap();
-        let outputs = Vec::from_iter(stores["kernel0"].iter().map(|it| (it.offset, it.bytes)));
-        let wanted = constants(&stores, 0, &outputs);
-        assert_eq!(wanted.iter().flatten().count(), text.matches("[out").count());
+        let (compiled, nvdisasm) = (target.compile(text, Build::PTX).unwrap(), target.toolkit.nvdisasm().unwrap());
+        let decode =
+            |code: &[u8]| Decoder::default().decode(code, |it| target.disassemble(&nvdisasm, it, FIRST_ADDRESS));
+        let (module, mut output) =
+            (Module::load(&compiled.cubin().unwrap(), 90, decode).unwrap().unwrap(), vec![0; 4096]);
+        let launch = Launch { grid: [1; 3], block: [1; 3], arguments: vec![array_address(0)], dynamic_shared_bytes: 0 };
+        let arrays = &mut [Array::Writable(&mut output)];
+        module.run("kernel0", &[launch], arrays, Choices::default(), &mut Trace::default()).unwrap();
         for text in [text, &text.replace('\n', "\r\n")] {
-            assert_eq!(constants(&ptx::stores(text).unwrap(), 0, &outputs), wanted);
+            let stores = ptx::stores(text).unwrap();
+            let outputs = Vec::from_iter(stores["kernel0"].iter().map(|it| (it.offset, it.bytes)));
+            let stored = |&(at, bytes): &(usize, usize)| {
+                Some(output[at..][..bytes].iter().rfold(0, |all, &it| all << 8 | u64::from(it)))
+            };
+            assert_eq!(outputs.len(), text.matches("[out").count());
+            assert_eq!(constants(&stores, 0, &outputs), Vec::from_iter(outputs.iter().map(stored)));
         }
     }
 }

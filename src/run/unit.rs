@@ -2,11 +2,11 @@
 
 use super::archive::StoredCase;
 use super::gpu::{Gpu, Work};
-use super::{Machine, Source};
+use super::{Caveats, Machine, Source};
 use crate::code::store::Stores;
 use crate::error::Result;
 use crate::ops::Op;
-use crate::toolchain::{Build, Target};
+use crate::toolchain::{Build, Compiled, Target};
 use crate::verdict::UndecidedReason;
 
 /// Fills outputs and padding, so that a dropped store or a stray read cannot pass for a zero.
@@ -20,6 +20,11 @@ pub fn kernel_name(index: usize) -> String {
 pub trait Unit: Sync {
     /// How many cases it has.
     fn count(&self) -> usize;
+
+    /// How many of them each kernel has.
+    fn kernel_sizes(&self) -> Vec<usize> {
+        vec![1; self.count()]
+    }
 
     /// Whether any of a case's operations passes the test, for each case.
     fn uses(&self, test: &dyn Fn(&'static Op) -> bool) -> Vec<bool>;
@@ -47,6 +52,13 @@ pub trait Unit: Sync {
 pub struct Words {
     pub words: Vec<u64>,
     pub source: Source,
+    pub caveats: Caveats<Vec<u64>>,
+}
+
+impl Words {
+    pub fn new(words: Vec<u64>, source: Source) -> Words {
+        Words { words, source, caveats: Caveats::default() }
+    }
 }
 
 pub type Obtained = std::result::Result<Words, UndecidedReason>;
@@ -67,6 +79,19 @@ pub trait Runner: Send + Sync {
     /// Whether `run` compiles the unit's source, so that this can be done ahead.
     fn compiles_as_given(&self) -> bool {
         true
+    }
+
+    /// Does ahead what `run` would do with the code before it needs the inputs.
+    fn prepare(&self, _: &Compiled) {}
+
+    /// Whether what it runs now is interpreted.
+    fn interprets(&self) -> bool {
+        false
+    }
+
+    /// Where a fault or an endless run was seen.
+    fn source_of_faults(&self) -> Source {
+        if self.interprets() { Source::Interpreted } else { Source::Gpu }
     }
 
     /// The GPU, if further code can be run on it now.

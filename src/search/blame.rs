@@ -4,12 +4,12 @@ use crate::error::{Error, Result};
 use crate::finding::{BuildResult, Facts, Stage, Suspect, judged};
 use crate::number::Value;
 use crate::ops::{Family, Group, Op, Syntax};
-use crate::run::{CodeReader, Source};
+use crate::run::{CodeReader, Runner};
 use crate::toolchain::{Build, Target};
 use crate::verdict::Verdict;
 
 fn is_from_header(op: &Op) -> bool {
-    !matches!(op.group, Group::BuiltIn | Group::Ptx)
+    !matches!(op.group, Group::BuiltIn | Group::Float2 | Group::Ptx)
 }
 
 /// The compiler has no rule of its own for these: it folds one by running through the code of a library or a header.
@@ -24,7 +24,7 @@ fn constant_in_ptx(
     target: &Target,
     build: Build,
 ) -> Result<Option<Value>> {
-    let read = target.toolkit.nvcc.as_ref().map(|_| CodeReader::of_ptx(target).run(instance.alone().as_ref(), build));
+    let read = target.toolkit.nvcc.as_ref().map(|_| CodeReader(target.clone()).run(instance.alone().as_ref(), build));
     match read {
         None | Some(Err(Error::Rejected { .. })) => Ok(None),
         Some(obtained) => {
@@ -52,7 +52,7 @@ pub fn stage(suspect: &Suspect, target: &Target, results: &[BuildResult]) -> Res
     let calls_library =
         facts.ops.iter().any(|op| is_from_header(op) || (op.syntax == Syntax::Call && op.group != Group::Ptx));
     let instructions = facts.ops.iter().filter(|op| op.group == Group::Ptx).count();
-    let stage = match is_wrong(debug) {
+    Ok(match is_wrong(debug) {
         // The stages before ptxas pass inline PTX on as it is written.
         _ if instructions > 0 && instructions == facts.ops.len() && facts.constructs.is_empty() && !is_in_ptx => {
             Stage::Ptxas
@@ -65,11 +65,5 @@ pub fn stage(suspect: &Suspect, target: &Target, results: &[BuildResult]) -> Res
         false if is_in_ptx || is_wrong(Build::PTXAS_O0) => Stage::Optimiser,
         false if is_right(Build::PTXAS_O0) => Stage::Ptxas,
         false => Stage::Undetermined,
-    };
-    let is_in_machine_code = results.iter().any(|it| it.build == Build::OPTIMISED && it.source == Source::MachineCode);
-    Ok(match stage {
-        Stage::Undetermined if is_in_machine_code && is_library_code(&facts) => Stage::Library,
-        Stage::Undetermined if is_in_machine_code => Stage::Ptxas,
-        stage => stage,
     })
 }

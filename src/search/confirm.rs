@@ -4,10 +4,10 @@ use super::tester::{Outcome, place_of_crash};
 use super::{Tester, blame, quote_code};
 use crate::error::{Error, Result};
 use crate::finding::{
-    Attempt, Breakdown, BuildResult, FailingRange, Failure, Finding, NoResult, Stage, Suspect, Workaround, judged,
-    wrong_value,
+    Attempt, Breakdown, BuildResult, FailingRange, Failure, Finding, NoResult, Stage, Suspect, Workaround,
+    hold_to_controls, judged, wrong_value,
 };
-use crate::run::{Rounds, Runner, Source};
+use crate::run::{Rounds, Runner};
 use crate::toolchain::{Build, Target};
 use crate::verdict::{Judgement, Verdict};
 use rayon::prelude::*;
@@ -38,7 +38,8 @@ impl Tester {
         }
         target.add_compile_paths([suspect.build]);
         let builds = [instance.builds(&target), instance.builds_for_blame(self)].concat();
-        let outcomes = self.in_builds(instance, &builds, &suspect.failure)?;
+        let mut outcomes = self.in_builds(instance, &builds, &suspect.failure)?;
+        hold_to_controls(outcomes.iter_mut().flat_map(|it| &mut it.1));
         let mut searched = outcomes.iter().filter(|(build, _)| !build.is_for_evidence());
         let failing = searched.find_map(|(build, it)| Some((*build, failure_in(it, &suspect.failure)?)));
         let Some((build, failure)) = failing else { return Ok(None) };
@@ -50,9 +51,12 @@ impl Tester {
                 verdict: it.judgement.verdict(),
             }),
             Err(it) if it.how.is_of_compiler() => None,
-            Err(_) => {
-                Some(BuildResult { build: *build, value: None, source: Source::Gpu, verdict: Verdict::Violation })
-            }
+            Err(_) => Some(BuildResult {
+                build: *build,
+                value: None,
+                source: self.source_of_faults(),
+                verdict: Verdict::Violation,
+            }),
         };
         let results: Vec<BuildResult> = outcomes.iter().filter_map(result).collect();
         // A fault may be the machine's, and unoptimised code may merely be slow. So one counts only in an optimised build,
@@ -66,6 +70,8 @@ impl Tester {
         let suspect = Suspect::new(suspect.instance.clone(), build, failure);
         let stage = blame::stage(&suspect, &target, &results)?;
         let mut finding = Finding::new(suspect, target, stage, results);
+        let seen = outcomes.iter().find(|it| it.0 == build).and_then(|it| it.1.as_ref().ok()?.as_ref().ok());
+        finding.evidence.interpretation = seen.map(|it| it.interpretation.clone()).unwrap_or_default();
         quote_code(self.target(), &mut finding).map(|()| Some(finding))
     }
 

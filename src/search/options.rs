@@ -22,7 +22,7 @@ pub struct Common {
     /// Also compile with NVRTC or the driver's JIT; repeatable
     #[arg(long, visible_alias = "compile-path", value_delimiter = ',')]
     pub road: Vec<CompilePath>,
-    /// Run nothing; judge only results that the compiler folded to constants
+    /// Use no GPU; interpret the machine code instead, as is done wherever no GPU can run it
     #[arg(long)]
     pub no_gpu: bool,
     /// Save each finding in a subfolder of this one [default for sweep, fuzz and reduce: findings]
@@ -34,7 +34,7 @@ pub struct Common {
     /// Add to the summary why cases were left undecided, and how much of each pattern was tried
     #[arg(long)]
     pub coverage: bool,
-    /// Exit with 1 if a case could not be judged for lack of a GPU
+    /// Exit with 1 if a case could not be judged for lack of a GPU, since it could not be interpreted either
     #[arg(long)]
     pub strict: bool,
     /// How many cores to use [default: all]
@@ -43,7 +43,7 @@ pub struct Common {
     /// How long one run of nvcc may take before it counts as hung [default: 5m]
     #[arg(long, value_name = "TIME", value_parser = time_limit)]
     pub compile_timeout: Option<Duration>,
-    /// Test cufold's reader of compiled code: compare the constants that it reads with the GPU's results
+    /// Also interpret all code that the GPU runs, and count where the two differ; `cufold calibrate` does only that
     #[arg(long, conflicts_with = "no_gpu")]
     pub cross_check: bool,
     /// Write what the GPU returns to a new file

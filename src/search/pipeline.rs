@@ -55,7 +55,7 @@ impl Pipeline<'_> {
                 |batch| !stopped.load(Relaxed) && !self.deadline.is_late() && self.end.is_none_or(|end| batch < end);
             while let Ok(batch) = next.fetch_update(Relaxed, Relaxed, |batch| is_wanted(batch).then_some(batch + 1)) {
                 let examined = match self.shard {
-                    Some(shard) if batch % shard.count != shard.index => Some(Ok(Vec::new())),
+                    Some(shard) if !shard.has(batch) => Some(Ok(Vec::new())),
                     _ => self.batches.examine(batch, self.runners),
                 };
                 let Some(examined) = examined else { break };

@@ -23,7 +23,9 @@ pub fn quote_code(target: &Target, finding: &mut Finding) -> Result<()> {
     };
     let shows_call = stage == Stage::Library && finding.failing_results().any(|it| it.build == Build::DEBUG);
     let (kernel, compiled) = (kernel_name(kernel), compile(if shows_call { Build::DEBUG } else { finding.build })?);
-    let mut evidence = Evidence { ptx: excerpt::of_ptx(&compiled.ptx()?, &kernel, offset)?, ..Evidence::default() };
+    let (ptx, interpretation) =
+        (excerpt::of_ptx(&compiled.ptx()?, &kernel, offset)?, finding.evidence.interpretation.clone());
+    let mut evidence = Evidence { ptx, interpretation, ..Evidence::default() };
     evidence.marks = match stage {
         Stage::Ptxas if offset.is_some() => marks::of_mistranslated(&evidence.ptx),
         Stage::Optimiser | Stage::FrontEnd => {
@@ -33,7 +35,7 @@ pub fn quote_code(target: &Target, finding: &mut Finding) -> Result<()> {
     };
     if let Some(nvdisasm) = &target.toolkit.nvdisasm() {
         let listing = compile(finding.build)?.machine_code(nvdisasm)?;
-        if matches!(stage, Stage::Ptxas | Stage::Nvrtc) {
+        if matches!(stage, Stage::Ptxas | Stage::Nvrtc) || finding.was_interpreted() {
             evidence.machine_code = excerpt::of_machine_code(&listing, &kernel, offset)?;
             let right = first_right(&[Build::PTXAS_O1, Build::PTXAS_O0, Build::PTX_O1, Build::PTX_O0])?;
             let right = right.map(|it| it.machine_code(nvdisasm)).transpose()?;

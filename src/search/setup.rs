@@ -3,6 +3,7 @@
 use super::deadline::Watch;
 use super::given_cases::reprinted;
 use super::{Common, CompilePath, Engine, Tester, Triage};
+use crate::code::machine::Decoder;
 use crate::error::{Error, Result};
 use crate::files::check_writable;
 use crate::finding::Examined;
@@ -10,10 +11,11 @@ use crate::ops::{self, Op};
 use crate::output::remark;
 use crate::run::archive::{BUNDLE, Bundler, RECORDING, Recorded, Recording, Setting, Writer};
 use crate::run::gpu::Gpu;
-use crate::run::{Agreements, CodeReader, OnGpu, Runner};
+use crate::run::{Agreements, CodeReader, Interpreter, OnGpu, Runner};
 use crate::toolchain::{Arch, Build, CompileState, Target, Toolkit};
+use rustc_hash::FxHashMap;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, Weak};
 
 pub struct Setup {
     pub engine: Arc<Engine>,
@@ -27,6 +29,8 @@ pub struct Setup {
     recording_writer: Option<Arc<Writer>>,
     pub bundle: Option<Arc<Writer>>,
     pub agreements: Arc<Mutex<Agreements>>,
+    /// Those that some interpreter still holds, by the toolkit's path and the architecture.
+    decoders: Mutex<FxHashMap<(String, String), Weak<Decoder>>>,
 }
 
 /// What one setup passes on to another within the same command.
@@ -139,6 +143,7 @@ impl Setup {
             recording_writer: common.record.as_deref().map(|path| RECORDING.create(path)).transpose()?.map(Arc::new),
             bundle: common.bundle.as_deref().map(|path| BUNDLE.create(path)).transpose()?.map(Arc::new),
             agreements: Arc::default(),
+            decoders: Mutex::default(),
         })
     }
 
@@ -195,6 +200,10 @@ impl Setup {
         if let Some(why) = reasons.first().filter(|_| self.common.cross_check || self.recording_writer.is_some()) {
             return Err(Error::Toolchain(format!("--cross-check and --record need a GPU, but {why}")));
         }
+        if let Some(lack) = targets.iter().filter(|_| self.common.cross_check).find_map(|it| self.interpreter(it).err())
+        {
+            return Err(Error::Toolchain(format!("the interpreter cannot be checked, since {lack}")));
+        }
         targets.iter().for_each(|target| self.announce(target));
         Ok(lists.into_iter().map(|list| list.into_iter().map(|target| self.tester(target)).collect()).collect())
     }
@@ -231,14 +240,22 @@ impl Setup {
             }
             Ok(Gpu { card, count: 1, .. }) => remark(format_args!("{target}: running on {}", card.name)),
             Ok(Gpu { card, count, .. }) => remark(format_args!("{target}: running on {count} of {}", card.name)),
-            Err(why) => {
-                remark(format_args!("{target}: reading constants from compiled code, since {why}"));
-                if target.toolkit.nvdisasm().is_none() {
-                    let advice = "`cufold toolkit install 13.0` brings one";
-                    remark(format_args!("warning: without nvdisasm, what ptxas folds is not seen; {advice}"));
+            Err(why) => match self.interpreter(target) {
+                Ok(_) => remark(format_args!("{target}: interpreting the machine code, since {why}")),
+                Err(lack) => {
+                    remark(format_args!("{target}: only reading constants from the PTX, since {why} and {lack}"))
                 }
-            }
+            },
         }
+    }
+
+    /// The error says what is lacking.
+    pub fn interpreter(&self, target: &Target) -> std::result::Result<Interpreter, String> {
+        let mut decoders = self.decoders.lock().expect("no holder panics");
+        let shared = decoders.entry((target.toolkit.path_text(), target.arch.real_name())).or_default();
+        let decoder = shared.upgrade().unwrap_or_default();
+        *shared = Arc::downgrade(&decoder);
+        Interpreter::new(target, decoder, self.agreements.clone())
     }
 
     /// The best source of results that there is for a target.
@@ -257,14 +274,20 @@ impl Setup {
 
     fn runner(&self, mut target: Target) -> Box<dyn Runner> {
         target.add_compile_paths(self.common.compile_paths());
-        let reader = CodeReader::new(target.clone(), self.agreements.clone());
-        let live: Box<dyn Runner> = match (self.gpu_for(&target), &self.bundle) {
-            (Ok(gpu), _) => {
+        let interpreter = self.interpreter(&target).ok();
+        let live: Box<dyn Runner> = match self.gpu_for(&target) {
+            Ok(gpu) => {
                 let recording = self.recording_writer.clone().map(|writer| (writer, Setting::of(&target)));
-                Box::new(OnGpu { target, gpu, cross_check: self.common.cross_check.then_some(reader), recording })
+                Box::new(OnGpu { target, gpu, cross_check: interpreter.filter(|_| self.common.cross_check), recording })
             }
-            (Err(_), Some(bundle)) => Box::new(Bundler::new(reader, bundle.clone())),
-            (Err(_), None) => Box::new(reader),
+            Err(_) => {
+                let here =
+                    interpreter.map_or_else(|| Box::new(CodeReader(target)) as Box<dyn Runner>, |it| Box::new(it));
+                match &self.bundle {
+                    Some(bundle) => Box::new(Bundler::new(here, bundle.clone())),
+                    None => here,
+                }
+            }
         };
         let is_installed = live.target().toolkit.nvcc.is_some();
         match self.recording(live.target()).cloned() {

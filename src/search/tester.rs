@@ -10,7 +10,7 @@ use crate::ops::{self, Op};
 use crate::output::remark;
 use crate::run::gpu::Gpu;
 use crate::run::{Machine, Obtained, Rounds, Runner, Unit};
-use crate::toolchain::{Build, Target};
+use crate::toolchain::{Build, Compiled, Target};
 use crate::verdict::UndecidedReason;
 use rayon::prelude::*;
 use std::sync::Arc;
@@ -52,6 +52,15 @@ impl Tester {
         self.faults.as_ref().is_some_and(|it| it.load(Relaxed) >= MOST_FAULTS_OF_CANDIDATES)
     }
 
+    /// Why code that faults or does not end has no result.
+    pub(super) fn reason_for_fault(&self) -> UndecidedReason {
+        if self.interprets() { UndecidedReason::InterpreterStopped } else { UndecidedReason::GpuFailed }
+    }
+
+    fn reason_for(&self, error: &Error) -> UndecidedReason {
+        if matches!(error, Error::Fault(..)) { self.reason_for_fault() } else { UndecidedReason::CompilerFailed }
+    }
+
     /// The file as it is. The inner error is that of the compiler or the GPU.
     fn attempt(&self, unit: &dyn Unit, build: Build, only_compiles: bool) -> Result<Result<Vec<Obtained>>> {
         self.engine.deadline.unless_over()?;
@@ -81,7 +90,7 @@ impl Tester {
         }
         Ok(match self.attempt(unit.as_ref(), build, sought.is_to_compile())? {
             Ok(obtained) => Ok(judged(instance, &obtained[instance.place().0], self.target().oracle_flags())),
-            Err(error) => NoResult::of(&error).map_or(Ok(Err(reason_for(&error))), Err),
+            Err(error) => NoResult::of(&error).map_or(Ok(Err(self.reason_for(&error))), Err),
         })
     }
 
@@ -153,8 +162,8 @@ impl Tester {
             Ok(obtained) => return Ok(obtained),
             Err(error) => error,
         };
-        let (count, reason) = (unit.count(), reason_for(&error));
-        let is_candidates_fault = reason == UndecidedReason::GpuFailed && self.faults.is_some();
+        let (count, reason) = (unit.count(), self.reason_for(&error));
+        let is_candidates_fault = matches!(error, Error::Fault(..)) && self.faults.is_some();
         if count == 1 || (is_candidates_fault && *splits >= MOST_SPLITS_OF_CANDIDATES) {
             return if is_candidates_fault { Ok(()) } else { self.note(unit, build, &error) }
                 .map(|()| vec![Err(reason); count]);
@@ -242,10 +251,6 @@ pub(super) fn place_of_crash(
     (failure.how == Breakdown::Crash).then(place)?
 }
 
-fn reason_for(error: &Error) -> UndecidedReason {
-    if matches!(error, Error::Fault(..)) { UndecidedReason::GpuFailed } else { UndecidedReason::CompilerFailed }
-}
-
 impl Runner for Tester {
     fn target(&self) -> &Target {
         self.inner.target()
@@ -271,6 +276,14 @@ impl Runner for Tester {
 
     fn compiles_as_given(&self) -> bool {
         self.inner.compiles_as_given()
+    }
+
+    fn prepare(&self, compiled: &Compiled) {
+        self.inner.prepare(compiled);
+    }
+
+    fn interprets(&self) -> bool {
+        self.inner.interprets()
     }
 
     fn gpu(&self) -> Option<&Gpu> {

@@ -49,10 +49,7 @@ impl Runner for Compiler {
                     Err(Error::Fault(RunFailure::Fault, "a bad address".into()))
                 }
                 _ if has(&[77, 78]) => Err(Error::Fault(RunFailure::Endless, "no answer".into())),
-                _ => Ok(Ok(Words {
-                    words: vec![terms.iter().sum::<u64>() + u64::from(has(&[7, 9]))],
-                    source: Source::Gpu,
-                })),
+                _ => Ok(Ok(Words::new(vec![terms.iter().sum::<u64>() + u64::from(has(&[7, 9]))], Source::Gpu))),
             }
         };
         unit.source(build).lines().map(result).collect()

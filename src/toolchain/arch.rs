@@ -53,6 +53,11 @@ impl Arch {
         self.compute.ends_with(['a', 'f'])
     }
 
+    /// That of the machine code.
+    pub fn real_number(&self) -> u32 {
+        number(&self.sm).unwrap_or(0)
+    }
+
     /// As in `sm_90`.
     pub fn real_name(&self) -> String {
         format!("sm_{}", self.sm)

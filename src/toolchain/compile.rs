@@ -83,14 +83,7 @@ impl Compiled {
     }
 
     pub fn machine_code(&self, nvdisasm: &Path) -> Result<String> {
-        let mut command = disassembly(nvdisasm, &path_of(&self.cubin));
-        let said = meter::time(Phase::Disassembling, || {
-            run_unless_abandoned(&mut command, self.time_limit, &self.is_abandoned)
-        })?;
-        if !said.status.success() {
-            return Err(Error::Toolchain(format!("{} failed:\n{}", nvdisasm.display(), said.first_lines())));
-        }
-        Ok(said.output)
+        listing(disassembly(nvdisasm, &path_of(&self.cubin)), self.time_limit, &self.is_abandoned)
     }
 
     pub fn cubin_bytes(&self) -> usize {
@@ -108,7 +101,25 @@ pub fn disassembly(nvdisasm: &Path, cubin: &Path) -> Command {
     command
 }
 
+fn listing(mut nvdisasm: Command, limit: Duration, is_abandoned: &AtomicBool) -> Result<String> {
+    let said = meter::time(Phase::Disassembling, || run_unless_abandoned(&mut nvdisasm, limit, is_abandoned))?;
+    if !said.status.success() {
+        return Err(Error::Toolchain(format!("{} failed:\n{}", nvdisasm.get_program().display(), said.first_lines())));
+    }
+    Ok(said.output)
+}
+
 impl Target {
+    /// Lists bare encodings as if they started at an address.
+    pub fn disassemble(&self, nvdisasm: &Path, code: &[u8], address: u64) -> Result<String> {
+        let scratch = Scratch::new().map_err(unusable)?;
+        let (path, mut command) = (scratch.path().join("code"), Command::new(nvdisasm));
+        std::fs::write(&path, code).map_err(unusable)?;
+        command.args(["--no-dataflow", "--base-address", &format!("{address:#x}"), "--binary"]);
+        command.arg(self.arch.real_name().replace("sm_", "SM")).arg(path);
+        listing(command, self.toolkit.state.time_limit, &self.toolkit.state.is_abandoned)
+    }
+
     /// PTX that names no version gets the target's header.
     pub fn compile(&self, source: &str, build: Build) -> Result<Arc<Compiled>> {
         if build.starts_from_ptx() && !source.contains(".version") {

@@ -20,6 +20,8 @@ pub enum Phase {
     Disassembling,
     #[strum(serialize = "gpu")]
     Running,
+    #[strum(serialize = "interpreter")]
+    Interpreting,
     #[strum(serialize = "oracle")]
     Judging,
     /// Everything above, when it is done for a finding and not for a batch.

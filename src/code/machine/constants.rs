@@ -1,9 +1,9 @@
 //! The constant banks. Bank 0 holds the parameters, and what the driver tells a kernel about its launch.
 
+use super::Stop;
 use super::launch::Context;
 use super::memory::{LOCAL_WINDOW, SHARED_WINDOW, STACK_TOP};
 use super::thread::{CONSTANT, Thread};
-use super::Stop;
 
 /// The size of a bank. Past what the compiler or the launch has filled, it holds junk.
 const BANK_BYTES: usize = 64 << 10;

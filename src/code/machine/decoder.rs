@@ -41,7 +41,11 @@ impl Decoder {
             let listing = disassemble(&Vec::from_iter(new.iter().flat_map(|it| it.to_le_bytes())))?;
             let listed = sass::bare_instructions(&listing)?;
             if listed.len() != new.len() {
-                return Err(Error::Toolchain(format!("nvdisasm listed {} of {} instructions", listed.len(), new.len())));
+                return Err(Error::Toolchain(format!(
+                    "nvdisasm listed {} of {} instructions",
+                    listed.len(),
+                    new.len()
+                )));
             }
             let decoded = listed.into_iter().zip(&new).zip(1..).map(|((listed, &encoding), next)| {
                 let listed = sass::Instruction { encoding: Some(encoding as u64), ..listed };

@@ -307,7 +307,10 @@ impl<'a> Fields<'a> {
     pub fn float(&mut self, ty: &FloatType) -> Option<Source> {
         let bits = ty.bits();
         if let Some(immediate) = self.float_immediates(1) {
-            return Some(Source { immediate: u64::from(immediate) << (bits.max(32) - 32) & ones(bits), ..Source::ZERO });
+            return Some(Source {
+                immediate: u64::from(immediate) << (bits.max(32) - 32) & ones(bits),
+                ..Source::ZERO
+            });
         }
         let shift = match (self.selector(), bits) {
             ("", _) | (".H0" | ".H0_H0", 16) => 0,

@@ -109,7 +109,9 @@ impl Context<'_, '_> {
         let done = match space {
             _ if !address.is_multiple_of(bytes as u64) => None,
             Space::Global => self.read_global(address, into),
-            _ => self.writable(thread, space, address).and_then(|it| it.get(..bytes)).map(|it| into.copy_from_slice(it)),
+            _ => {
+                self.writable(thread, space, address).and_then(|it| it.get(..bytes)).map(|it| into.copy_from_slice(it))
+            }
         };
         done.ok_or_else(|| fault("reads", bytes, space, address))
     }

@@ -20,6 +20,15 @@ pub use launch::{Launch, Trace};
 pub use memory::{Array, array_address};
 pub use module::Module;
 
+use rustc_hash::FxHashSet;
+use std::sync::LazyLock;
+
+/// Whether a form has been held against a GPU. A test does that again for each one in the list, from a recording.
+pub fn is_calibrated(form: &str) -> bool {
+    static FORMS: LazyLock<FxHashSet<&str>> = LazyLock::new(|| include_str!("calibrated.txt").lines().collect());
+    FORMS.contains(form)
+}
+
 /// Why a kernel gave no output.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Stop {

@@ -1,8 +1,8 @@
 //! Loads a cubin as the driver does: its code, constant banks, variables and relocations.
 
+use super::Instruction;
 use super::constants::DriverLayout;
 use super::memory::GLOBALS;
-use super::Instruction;
 use crate::error::{Error, Result};
 use object::elf::SHF_EXECINSTR;
 use object::{Object, ObjectSection, ObjectSymbol, RelocationFlags, RelocationTarget, SectionFlags, SectionIndex};
@@ -24,14 +24,14 @@ pub struct Kernel {
     pub parameters: Vec<(usize, usize)>,
     pub shared_bytes: usize,
     /// Those that it does not share with the other kernels.
-    banks: Vec<(u64, Vec<u8>)>,
+    pub banks: Vec<(u64, Vec<u8>)>,
 }
 
 pub struct Module {
     pub(super) layout: DriverLayout,
     pub(super) code: Vec<Arc<Instruction>>,
     pub(super) kernels: FxHashMap<String, Kernel>,
-    banks: Vec<(u64, Vec<u8>)>,
+    pub(super) banks: Vec<(u64, Vec<u8>)>,
     /// The first values of the `__device__` variables.
     pub(super) globals: Vec<u8>,
     /// How many ordinary and uniform registers its code names.
@@ -87,7 +87,11 @@ impl Relocation {
 }
 
 /// `addresses` has those of the sections of code and of global memory. Any other counts from zero.
-fn relocations(file: &object::File, section: &object::Section, addresses: &FxHashMap<SectionIndex, u64>) -> Vec<Relocation> {
+fn relocations(
+    file: &object::File,
+    section: &object::Section,
+    addresses: &FxHashMap<SectionIndex, u64>,
+) -> Vec<Relocation> {
     let relocation = |(offset, it): (u64, object::Relocation)| {
         let symbol = if let RelocationTarget::Symbol(it) = it.target() { file.symbol_by_index(it).ok() } else { None };
         let address = symbol.and_then(|it| Some(addresses.get(&it.section_index()?).unwrap_or(&0) + it.address()));
@@ -114,7 +118,8 @@ impl Module {
         let (mut code, mut globals, mut addresses) = (Vec::new(), Vec::new(), FxHashMap::default());
         for section in file.sections() {
             let (name, data) = (section.name().map_err(damaged)?, section.data().map_err(damaged)?);
-            let is_code = matches!(section.flags(), SectionFlags::Elf { sh_flags, .. } if sh_flags.contains(SHF_EXECINSTR));
+            let is_code =
+                matches!(section.flags(), SectionFlags::Elf { sh_flags, .. } if sh_flags.contains(SHF_EXECINSTR));
             if is_code && name.starts_with(".text.") {
                 addresses.insert(section.index(), CODE + code.len() as u64);
                 code.extend(data);
@@ -147,7 +152,13 @@ impl Module {
     }
 
     /// Takes in one section. `None` if its data has a relocation of an unknown kind.
-    fn add(&mut self, name: &str, data: &[u8], address: Option<u64>, relocations: impl Fn() -> Vec<Relocation>) -> Option<()> {
+    fn add(
+        &mut self,
+        name: &str,
+        data: &[u8],
+        address: Option<u64>,
+        relocations: impl Fn() -> Vec<Relocation>,
+    ) -> Option<()> {
         if let Some((kernel, address)) = name.strip_prefix(".text.").zip(address) {
             let start = (address - CODE) as usize / 16;
             self.kernel(kernel).code = start..start + data.len() / 16;

@@ -104,7 +104,11 @@ impl FloatType {
     pub fn encode_flushing(&self, real: Real, round: Round, flushes: bool) -> u64 {
         let bits = self.flushed(self.encode(real, round), flushes);
         let is_at_border = flushes && bits & !self.sign == self.least_normal;
-        if is_at_border && self.encode(real.scaled(1), round) & !self.sign < 2 * self.least_normal { bits & self.sign } else { bits }
+        if is_at_border && self.encode(real.scaled(1), round) & !self.sign < 2 * self.least_normal {
+            bits & self.sign
+        } else {
+            bits
+        }
     }
 
     /// The same, but what is too large gives the greatest finite value of its sign.

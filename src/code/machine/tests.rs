@@ -1,1 +1,134 @@
+use super::constants::DriverLayout;
+use super::module::Kernel;
+use super::real::FloatType;
+use super::*;
+use crate::code::sass;
+use crate::number::Ty;
+use rug::Float;
+use rug::float::Round;
+use std::sync::Arc;
 
+/// Leaves the address of the thread's own word in R2 and R3, and its number in R0.
+const START: &str = "ULDC.64 UR4, c[0x0][0x208]; S2R R0, SR_TID.X; LDC.64 R2, c[0x0][0x210]; IMAD.WIDE R2, R0, 0x4, R2";
+const END: &str = "STG.E desc[UR4][R2.64], R5; EXIT";
+
+/// The words that four threads store from R5 after the instructions. The first of those is at the address 0x40.
+fn run(instructions: &str, choices: Choices) -> Result<(Vec<u32>, Trace), Stop> {
+    let text = [START, instructions, END].join("; ");
+    let decode = |(text, next): (&str, u64)| Arc::new(Instruction::decode(sass::Instruction::parse(text).unwrap(), 16 * next));
+    let code: Vec<_> = text.split("; ").zip(1..).map(decode).collect();
+    let kernel = Kernel { code: 0..code.len(), parameters: vec![(0, 8)], shared_bytes: 16, banks: Vec::new() };
+    let (layout, kernels) = (DriverLayout::of(90).unwrap(), [("k".into(), kernel)].into_iter().collect());
+    let module = Module { layout, code, kernels, banks: Vec::new(), globals: Vec::new(), register_counts: [16; 2] };
+    let launch = Launch { grid: [1; 3], block: [4, 1, 1], arguments: vec![array_address(0)], dynamic_shared_bytes: 0 };
+    let (mut words, mut trace) = (vec![0_u32; 4], Trace::default());
+    module.run("k", &[launch], &mut [Array::Writable(bytemuck::cast_slice_mut(&mut words))], choices, &mut trace)?;
+    Ok((words, trace))
+}
+
+fn words(instructions: &str, choices: Choices) -> Vec<u32> {
+    run(instructions, choices).unwrap().0
+}
+
+fn stop(instructions: &str) -> Stop {
+    run(instructions, Choices::default()).err().expect(instructions)
+}
+
+const USUAL: Choices = Choices { flips_junk: false, reverses_order: false, approximation: Approximation::Nearest };
+const REVERSED: Choices = Choices { reverses_order: true, ..USUAL };
+
+#[test]
+fn whatever_is_not_known_stops_the_kernel_and_is_named() {
+    assert_eq!(words("IADD3 R5, R0, 0x7, RZ", USUAL), [7, 8, 9, 10]);
+    for (instruction, name) in [
+        ("NEW R5, R0", "NEW R, R"),
+        ("IADD3.NEW R5, R0, 0x7, RZ", "IADD3.NEW R, R, N, RZ"),
+        ("IADD3 R5, R0, 0x7, RZ, RZ", "IADD3 R, R, N, RZ, RZ"),
+        ("IADD3 R5, R0.H1, 0x7, RZ", "IADD3 R, R.H1, N, RZ"),
+        ("IADD3 R5, ~R0, 0x7, RZ", "IADD3 R, ~R, N, RZ"),
+        ("S2R R5, SR_CLOCKLO", "S2R R, SR_CLOCKLO"),
+        ("LDC R5, c[0x0][0x40]", "the constant c[0x0][0x40]"),
+        ("LDC R5, c[0x3][0x0]", "the constant c[0x3][0x0]"),
+    ] {
+        assert_eq!(stop(instruction), Stop::Unknown(name.into()));
+    }
+    assert_eq!(words("MOV R5, R0; @!PT NEW R5, R0", USUAL), [0, 1, 2, 3]);
+}
+
+#[test]
+fn bad_accesses_fault_and_a_loop_without_end_is_stopped() {
+    for (instruction, problem) in [
+        ("STG.E desc[UR4][R2.64+0x4], R0", "writes 4 bytes of global memory at 0x7f1800000010, which is out of bounds"),
+        ("LDG.E R5, desc[UR4][R2.64+0x100]", "out of bounds"),
+        ("LDG.E.64 R4, desc[UR4][R2.64]", "misaligned, in `LDG.E.64 R4, desc[UR4][R2.64]`"),
+        ("LDS R5, [0x80]", "of shared memory at 0x80, which is out of bounds"),
+        ("STL [RZ], R0", "of local memory at 0x0, which is out of bounds"),
+        ("LDG.E R5, desc[UR0][R2.64]", "a descriptor from UR0, which was never written"),
+        ("BRA 0x1000", "out of the code"),
+    ] {
+        assert!(matches!(stop(instruction), Stop::Fault(what) if what.contains(problem)), "{:?}", stop(instruction));
+    }
+    assert_eq!(stop("ISETP.EQ.AND P0, PT, R0, 0x2, PT; @P0 BRA 0x50"), Stop::Endless);
+}
+
+#[test]
+fn what_was_never_written_changes_with_the_junk() {
+    let flipped = Choices { flips_junk: true, ..USUAL };
+    for reading in
+        ["MOV R5, R9", "MOV R5, UR9", "SEL R5, RZ, 0x1, P3", "LDS R5, [0x4]", "LDC R1, c[0x0][0x28]; LDL R5, [R1+-0x4]"]
+    {
+        assert!(words(reading, USUAL).iter().zip(words(reading, flipped)).all(|(a, b)| *a != b), "{reading}");
+    }
+    assert_eq!(words("LOP3.LUT R5, R9, R9, RZ, 0x3c, !PT", flipped), [0; 4]);
+}
+
+#[test]
+fn a_uniform_register_has_one_value_for_lanes_that_differ() {
+    let (first, trace) = run("R2UR UR6, R0; MOV R5, UR6", USUAL).unwrap();
+    assert_eq!((first, trace.lanes_differed), (vec![0; 4], true));
+    assert_eq!(words("R2UR UR6, R0; MOV R5, UR6", REVERSED), [3; 4]);
+    assert!(!run("R2UR UR6, R3; MOV R5, UR6", USUAL).unwrap().1.lanes_differed);
+}
+
+#[test]
+fn diverged_lanes_are_sure_to_meet_only_where_the_code_makes_them() {
+    let parted = |meeting| {
+        format!("BSSY B0, 0x90; ISETP.LT.AND P0, PT, R0, 0x1, PT; @P0 BRA 0x80; NOP; {meeting}; VOTE.ANY R5, PT, PT")
+    };
+    for meeting in ["BSYNC B0", "WARPSYNC 0xffffffff", "BAR.SYNC 0x0"] {
+        assert_eq!([USUAL, REVERSED].map(|it| words(&parted(meeting), it)), [[15; 4]; 2], "{meeting}");
+    }
+    assert_eq!([USUAL, REVERSED].map(|it| words(&parted("NOP"), it)), [[15; 4], [1, 14, 14, 14]]);
+}
+
+#[test]
+fn mufu_moves_within_its_error_but_not_at_exact_points() {
+    let at = |approximation| words("I2F R4, R0; MUFU.RCP R5, R4", Choices { approximation, ..USUAL });
+    let [infinity, one, half, third] = [f32::INFINITY, 1.0, 0.5, 1.0 / 3.0].map(f32::to_bits);
+    assert_eq!(at(Approximation::Nearest), [infinity, one, half, third]);
+    // The nearest float lies above a third.
+    assert_eq!([at(Approximation::Highest)[3], at(Approximation::Lowest)[3]], [third, third - 1]);
+    assert_eq!(at(Approximation::Lowest)[..3], [infinity, one, half]);
+}
+
+#[test]
+fn a_multiply_add_rounds_as_mpfr_does_in_every_direction() {
+    let (mut rng, ty) = (fastrand::Rng::with_seed(9), FloatType::of(Ty::F64));
+    for _ in 0..20_000 {
+        let mut number = || {
+            f64::from_bits(
+                rng.u64(..) >> 12 << rng.u32(..40) & ones(52) | rng.u64(960..1090) << 52 | rng.u64(..2) << 63,
+            )
+        };
+        let (a, b, c) = (number(), number(), number());
+        for (c, round) in [c, -(a * b)]
+            .into_iter()
+            .flat_map(|c| [Round::Nearest, Round::Zero, Round::Up, Round::Down].map(|it| (c, it)))
+        {
+            let [x, y, z] = [a, b, c].map(|it| ty.decode(it.to_bits()));
+            let [fa, fb, fc] = [a, b, c].map(|it| Float::with_val(53, it));
+            let right = Float::with_val_round(53, fa.mul_add_ref(&fb, &fc), round).0.to_f64();
+            assert_eq!(ty.encode(x.times(y).plus(z, round), round), right.to_bits(), "{a:e} {b:e} {c:e} {round:?}");
+        }
+    }
+}

@@ -198,7 +198,8 @@ impl Warp {
                 }
                 for (base, lanes) in self.parts(taken, |thread| thread.get(base)) {
                     let address = base.wrapping_add(offset).wrapping_add(if is_relative { next } else { 0 });
-                    let place = if address % 16 == 0 { (address.wrapping_sub(CODE) / 16) as usize } else { usize::MAX - 1 };
+                    let place =
+                        if address % 16 == 0 { (address.wrapping_sub(CODE) / 16) as usize } else { usize::MAX - 1 };
                     self.ready.push(Group { place, lanes });
                 }
                 taken

@@ -1,10 +1,8 @@
 //! The reader of machine code, as nvdisasm lists it. It knows no list of instructions, and borrows from the text.
 
 mod operand;
-mod stores;
 
 pub use operand::{Operand, Register, Value};
-pub use stores::stores;
 
 use crate::error::{Error, Result};
 use memchr::{memchr, memmem};

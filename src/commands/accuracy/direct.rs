@@ -7,7 +7,7 @@ use crate::expr::generate::{edges, inputs};
 use crate::expr::lang::{Binding, Case, Expr, Leaf, Row, Rows, Trial, Value};
 use crate::expr::oracle::{AllowedTransform, CaseAtInput};
 use crate::ops::Op;
-use crate::run::Runner;
+use crate::run::{Runner, Source};
 use crate::toolchain::Build;
 use rayon::prelude::*;
 
@@ -37,6 +37,10 @@ pub fn measure_directly(tester: &dyn Runner, op: &'static Op) -> Result<Option<A
     rows.keep(&(0..rows.len()).into_par_iter().filter(|&row| is_defined(&rows.at(row))).collect::<Vec<_>>());
     let trial = [Trial { case: case.clone(), rows }];
     let Ok(results) = outcomes(tester, &[&trial], Build::OPTIMISED)?.remove(0) else { return Ok(None) };
+    if results.source == Source::Interpreted {
+        // The errors of a function are those of the chip's approximations, which the interpreter does not have.
+        return Ok(None);
+    }
     let [Trial { rows, .. }] = trial;
     let inputs = rows.len() as u64;
     let points =

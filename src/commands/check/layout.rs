@@ -5,7 +5,7 @@ use crate::expr::emit::{Outcome, Request, answers};
 use crate::expr::lang::{Binding, Case, Trial, Value};
 use crate::expr::oracle::UndecidedReason;
 use crate::ops::Op;
-use crate::run::{Rounds, Runner, Source};
+use crate::run::{Caveats, Rounds, Runner, Source};
 use rustc_hash::FxHashMap;
 
 /// How many cases on constants share a kernel.
@@ -14,7 +14,7 @@ const CASES_PER_KERNEL: usize = 32;
 const FILE_COST: usize = 7000;
 const CASE_COST: usize = 2;
 
-pub type Obtained = std::result::Result<(Value, Source), UndecidedReason>;
+pub type Obtained = std::result::Result<(Value, Source, Caveats<Value>), UndecidedReason>;
 
 #[derive(Clone, Copy)]
 struct Position {
@@ -106,7 +106,12 @@ impl Layout {
         let starts: Vec<usize> = starts.collect();
         let of_case = |&Position { kernel, trial, row }: &Position| {
             let outcomes = by_build.iter().map(|outcomes| outcomes[starts[kernel] + trial].as_ref());
-            outcomes.map(|it| it.map(|it| (it.values.at(row), it.source)).map_err(|why| *why)).collect()
+            outcomes
+                .map(|it| {
+                    it.map(|it| (it.values.at(row), it.source, it.caveats.map(|other| other.at(row))))
+                        .map_err(|why| *why)
+                })
+                .collect()
         };
         Ok(self.positions.iter().map(of_case).collect())
     }

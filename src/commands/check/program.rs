@@ -6,7 +6,7 @@ use crate::error::{Error, Result};
 use crate::expr::lang::{Case, Expr, Leaf, Observed};
 use crate::expr::oracle::deviation::Deviation;
 use crate::expr::oracle::{AllowedTransform, CaseAtInput, Judgement, Rule, RuleKind, Set, UndecidedReason, Verdict};
-use crate::finding::{AnyInstance, Suspect, judged, wrong_value};
+use crate::finding::{AnyInstance, Suspect, hold_to_controls, judged, wrong_value};
 use crate::number::Value;
 use crate::program::{Expected, Mismatch, ProgramCase};
 use crate::run::{Rounds, Runner};
@@ -63,14 +63,17 @@ pub fn compile<'a>(
         }
         let mut obtained = obtained.into_iter();
         for ((&(owner, is_typed, variant), instance), obstacle) in asked.iter().zip(&instances).zip(obstacles) {
-            for &build in target.builds() {
-                let words = obstacle.map(Err).or_else(|| obtained.next()).unwrap_or(Err(UndecidedReason::NeedsGpu));
-                let seen = judged(instance.as_ref(), &words, target.oracle_flags());
+            let mut next = |_| obstacle.map(Err).or_else(|| obtained.next()).unwrap_or(Err(UndecidedReason::NeedsGpu));
+            let all_words = Vec::from_iter(target.builds().iter().map(&mut next));
+            let mut all_seen =
+                Vec::from_iter(all_words.iter().map(|it| judged(instance.as_ref(), it, target.oracle_flags())));
+            hold_to_controls(all_seen.iter_mut());
+            for (&build, seen) in target.builds().iter().zip(all_seen) {
                 let judgement = seen.as_ref().map_or_else(|why| Judgement::Undecided(*why), |it| it.judgement);
                 let mut attempt =
                     Attempt { code: variant.code.clone(), target, build, result: None, judgement, error: None };
                 let mut mismatch = None;
-                if let (Ok(words), Ok(_)) = (&words, &seen) {
+                if let Ok(words) = &seen {
                     mismatch = variant.expected.mismatch(variant.case.program(), &words.words);
                     let (first, first_right) = variant.expected.stores()[0];
                     let (value, right) = mismatch

@@ -7,7 +7,7 @@ use crate::error::{Error, Result};
 use crate::expr::generate::variants;
 use crate::expr::lang::{Case, Value};
 use crate::expr::oracle::{AllowedTransform, CaseAtInput, Judgement, UndecidedReason};
-use crate::run::{Runner, Source};
+use crate::run::{Runner, Source, require_control};
 use crate::toolchain::Build;
 use std::iter::repeat;
 
@@ -60,18 +60,18 @@ pub(super) fn compile_variants(
             return Err(Error::Toolchain(format!("{} could not compile any variant", source.target())));
         }
         for ((&(owner, form), variant), obtained) in owners.iter().zip(&cases).zip(obtained) {
-            let row = variant.row();
-            for (build, result) in builds.iter().copied().zip(obtained) {
-                let judge = |(value, _)| CaseAtInput::new(variant, &row, flags).judge(value);
-                results_by_question[owner].push(VariantResult {
-                    variant: variant.clone(),
-                    form,
-                    tester,
-                    build,
-                    result: result.ok(),
-                    judgement: result.map_or_else(Judgement::Undecided, judge),
+            let (row, own) = (variant.row(), &mut results_by_question[owner]);
+            let first = own.len();
+            for (build, obtained) in builds.iter().copied().zip(&obtained) {
+                let settled = obtained.as_ref().map(|(value, source, caveats)| {
+                    (caveats.settle(*value, |it| *it, |&it| CaseAtInput::new(variant, &row, flags).judge(it)), *source)
                 });
+                let result = settled.as_ref().ok().map(|(it, source)| (it.result, *source));
+                let judgement = settled.map_or_else(|why| Judgement::Undecided(*why), |it| it.0.judgement);
+                own.push(VariantResult { variant: variant.clone(), form, tester, build, result, judgement });
             }
+            let need_controls = obtained.iter().map(|it| it.as_ref().is_ok_and(|it| it.2.needs_control()));
+            require_control(own[first..].iter_mut().map(|it| &mut it.judgement).zip(need_controls));
         }
     }
     Ok(results_by_question)

@@ -81,6 +81,10 @@ impl Unit for KernelFile<'_> {
         self.0.iter().map(|kernel| kernel.len()).sum()
     }
 
+    fn kernel_sizes(&self) -> Vec<usize> {
+        self.0.iter().map(|kernel| kernel.len()).collect()
+    }
+
     fn uses(&self, test: &dyn Fn(&'static Op) -> bool) -> Vec<bool> {
         self.0.iter().flat_map(|kernel| kernel.iter()).map(|trial| trial.case.expr.ops().any(test)).collect()
     }

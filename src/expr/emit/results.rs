@@ -3,9 +3,9 @@
 use super::KernelFile;
 use crate::error::Result;
 use crate::expr::lang::{Trial, Value, Values};
-use crate::run::{Job, Obtained, Rounds, Runner, Source, Unit, Words};
+use crate::run::{Caveats, Job, Obtained, Rounds, Runner, Settled, Source, Unit, Words};
 use crate::toolchain::Build;
-use crate::verdict::UndecidedReason;
+use crate::verdict::{Judgement, UndecidedReason};
 
 /// The trials that share one `__global__` function.
 pub type Kernel<'a> = &'a [Trial];
@@ -15,16 +15,25 @@ pub type Kernel<'a> = &'a [Trial];
 pub struct Results {
     pub values: Values,
     pub source: Source,
+    pub caveats: Caveats<Values>,
+}
+
+impl Results {
+    pub fn judged(&self, row: usize, judge: impl Fn(Value) -> Judgement) -> Settled<Value> {
+        self.caveats.settle(self.values.at(row), |other| other.at(row), |&value| judge(value))
+    }
 }
 
 pub type Outcome = std::result::Result<Results, UndecidedReason>;
 
 fn outcome((trial, obtained): (&Trial, Obtained)) -> Outcome {
-    let (Words { words, source }, ty) = (obtained?, trial.case.expr.ty());
+    let (Words { words, source, caveats }, ty) = (obtained?, trial.case.expr.ty());
     // A recording can hold anything.
     let is_whole = words.len() == ty.pieces().len() * trial.rows.len();
-    let values = words.chunks(ty.pieces().len()).map(|words| Value::from_words(ty, words));
-    is_whole.then(|| Results { values: Values::of(ty, values), source }).ok_or(UndecidedReason::NeedsGpu)
+    let values = |words: &Vec<u64>| Values::of(ty, words.chunks(ty.pieces().len()).map(|it| Value::from_words(ty, it)));
+    is_whole
+        .then(|| Results { values: values(&words), source, caveats: caveats.map(values) })
+        .ok_or(UndecidedReason::NeedsGpu)
 }
 
 /// Compiles the kernels as one file, and gives an outcome for each trial in order.

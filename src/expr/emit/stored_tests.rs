@@ -40,7 +40,7 @@ fn a_bundle_holds_what_a_recording_of_it_then_answers() {
     let (bundle, tape) = (folder.path().join("bundle"), folder.path().join("tape"));
     let trials = ["x + 1; int x", "sinf(y); parameter float y = 2"].map(|line| inputs::fill(read_case(line).unwrap()));
     let trials = [Trial { rows: trials[0].rows.iter().take(3).collect(), ..trials[0].clone() }, trials[1].clone()];
-    let reader = CodeReader::new(target("sm_90"), Default::default());
+    let reader = Box::new(CodeReader(target("sm_90")));
     let bundler: Box<dyn Runner> = Box::new(Bundler::new(reader, Arc::new(BUNDLE.create(&bundle).unwrap())));
     for _ in 0..2 {
         assert!(
@@ -91,7 +91,7 @@ fn a_recording_answers_for_a_case_that_another_release_printed_otherwise() {
     let printed_otherwise =
         StoredCase { case: "((b)-a)*0x2; int a; int b".into(), rows: 2, inputs: vec![1, 10, 2, 30] };
     let file = StoredFile { setting, build: Build::OPTIMISED, kernels: vec![vec![printed_otherwise]] };
-    let obtained = [Ok(Words { words: vec![18, 56], source: Source::Gpu })];
+    let obtained = [Ok(Words::new(vec![18, 56], Source::Gpu))];
     RECORDING.create(&path).unwrap().append(&RecordedRun::new(file, &card, &obtained)).unwrap();
     let mut recordings = Vec::new();
     Recording::read(&mut recordings, &path, &|it| reprinted(&[&Expressions], it)).unwrap();

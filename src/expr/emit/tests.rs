@@ -4,7 +4,7 @@ use crate::expr::generate::{edges, inputs};
 use crate::expr::lang::case_file::read_case;
 use crate::expr::lang::{Binding, Case, Expr, Leaf, Rows, Trial, Ty, Value};
 use crate::ops::{self, Syntax};
-use crate::run::{CodeReader, Runner};
+use crate::run::{CodeReader, Interpreter, Runner};
 use crate::toolchain::*;
 use std::sync::{Arc, LazyLock};
 
@@ -15,7 +15,7 @@ pub fn target(arch: &str) -> Target {
 }
 
 pub fn reader(arch: &str) -> Box<dyn Runner> {
-    Box::new(CodeReader::new(target(arch), Default::default()))
+    Box::new(CodeReader(target(arch)))
 }
 
 #[test]
@@ -27,7 +27,8 @@ fn literals_reach_ptx_and_machine_code_bit_for_bit_on_every_generation() {
         .collect();
     for arch in ["sm_75", "sm_80", "sm_90", "sm_100", "sm_120"] {
         let agreements = Arc::<std::sync::Mutex<crate::run::Agreements>>::default();
-        let reader: Box<dyn Runner> = Box::new(CodeReader::new(target(arch), agreements.clone()));
+        let reader: Box<dyn Runner> =
+            Box::new(Interpreter::new(&target(arch), Arc::default(), agreements.clone()).unwrap());
         let outcomes = outcomes(reader.as_ref(), &trials.chunks(32).collect::<Vec<_>>(), Build::OPTIMISED).unwrap();
         assert_eq!(outcomes.into_iter().map(|it| it.unwrap().values.at(0)).collect::<Vec<_>>(), values, "{arch}");
         let tally = agreements.lock().unwrap().ptx_with_machine_code;

@@ -124,7 +124,7 @@ impl<'a> Staged<'a> {
             let source = with_compilable(runner, &without_rows(cases, &indices), build, |kernels| {
                 Some(source::file(kernels, build))
             });
-            runner.target().compile(&source?, build).ok()
+            runner.target().compile(&source?, build).ok().inspect(|it| runner.prepare(it))
         };
         let compiled = builds.iter().filter(|_| runner.compiles_as_given()).filter_map(compile).collect();
         Staged { runner, builds, cases, inputs, indices, bytes, dropped, compiled }

@@ -7,10 +7,11 @@ use crate::expr::lang::{Case, Row, Trial, Value};
 use crate::expr::oracle::{AllowedTransform, CaseAtInput, Flags, Judgement, PackedSets, UndecidedReason};
 use crate::expr::reduce::CaseInContext;
 use crate::finding::{Counts, Examined, Suspect, Symptom};
-use crate::run::Source;
+use crate::run::{Settled, Source, require_control};
 use crate::toolchain::Build;
 use crate::verdict::{Conclusion, Observations};
 use smallvec::SmallVec;
+use std::cell::Cell;
 
 /// One case may fail on hundreds of inputs; only those that differ in kind are followed up.
 const SUSPECTS_PER_TREE: usize = 6;
@@ -87,12 +88,26 @@ impl<'a> Judge<'a> {
             trial.rows.read(index, &mut row);
             let subject = CaseAtInput::new(&trial.case, &row, self.flags);
             let mut seen: SmallVec<[Seen; 4]> = SmallVec::new();
+            // The builds mostly agree, and judging is slow.
+            let last = Cell::new(None);
+            let mut need_controls: SmallVec<[bool; 4]> = SmallVec::new();
             for (build, results) in outcomes.iter().filter_map(|(build, it)| Some((*build, it.as_ref().ok()?))) {
-                let value = results.values.at(index);
-                let same = seen.iter().find(|earlier| earlier.value == value).map(|earlier| earlier.judgement);
-                let judgement = same.unwrap_or_else(|| subject.judge_given(&as_written, value));
+                let judge = |value| match last.get() {
+                    Some((same, judgement)) if same == value => judgement,
+                    _ => {
+                        let judgement = subject.judge_given(&as_written, value);
+                        last.set(Some((value, judgement)));
+                        judgement
+                    }
+                };
+                let Settled { result: value, judgement, .. } = results.judged(index, judge);
                 seen.push(Seen { build, source: results.source, value, judgement });
+                need_controls.push(results.caveats.needs_control());
             }
+            // One that lacks its control here is followed up, and gets it then.
+            let wrong = seen.iter().find(|it| it.judgement == Judgement::Violation);
+            wrong.into_iter().for_each(|it| suspects.consider(trial.case.at(&row), it.value, it.build));
+            require_control(seen.iter_mut().map(|it| &mut it.judgement).zip(need_controls));
             (self.watch)(subject, &seen);
 
             let judgements: SmallVec<[Judgement; 4]> = seen.iter().map(|it| it.judgement).collect();
@@ -114,11 +129,7 @@ impl<'a> Judge<'a> {
                     last_doubt = Some(doubt);
                     continue;
                 }
-                Conclusion::Violation => {
-                    self.counts.results_violating += 1;
-                    let wrong = seen.iter().filter(|it| it.judgement == Judgement::Violation).take(1);
-                    wrong.for_each(|it| suspects.consider(trial.case.at(&row), it.value, it.build));
-                }
+                Conclusion::Violation => self.counts.results_violating += 1,
                 Conclusion::Divergent => self.counts.results_divergent += 1,
                 Conclusion::Conforming => {}
             }

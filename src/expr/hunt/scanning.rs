@@ -14,16 +14,23 @@ use crate::toolchain::{Build, Compiled};
 use std::sync::Arc;
 
 /// The cases that were also compared on the GPU with their all-runtime variant, and on how many inputs.
-pub const SCAN_COUNTERS: [&str; 2] = ["scanned", "inputs_scanned"];
+/// The last are those that the interpreter is too slow for, and that got only their edge values and a few others.
+pub const SCAN_COUNTERS: [&str; 3] = ["scanned", "inputs_scanned", "not_scanned"];
 /// About a second of the GPU's time.
 const CASES_AT_ONCE: usize = 128;
 /// About what the cells of a case take, with what comes back from them.
 const CASE_BYTES: usize = 24 << 10;
 
-/// Nothing, for a runner that cannot run further code.
+/// Without a GPU, the cases are only counted.
 pub fn scan(runner: &dyn Runner, cases: &PackedCases, seed: u64) -> Result<Examined> {
-    let Some(gpu) = runner.gpu() else { return Ok(Examined::default()) };
     let mut indices: Vec<usize> = (0..cases.len()).filter(|&index| variants::can_scan(&cases.at(index))).collect();
+    let Some(gpu) = runner.gpu() else {
+        let mut examined = Examined::default();
+        examined
+            .counts
+            .add(SCAN_COUNTERS[2], if runner.interprets() { indices.len().min(CASES_AT_ONCE) as u64 } else { 0 });
+        return Ok(examined);
+    };
     fastrand::Rng::with_seed(seed).shuffle(&mut indices);
     let chosen: Vec<Case> = indices.into_iter().take(CASES_AT_ONCE).map(|index| cases.at(index)).collect();
     let chosen: Vec<&Case> = chosen.iter().collect();

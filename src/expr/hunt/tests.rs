@@ -105,7 +105,7 @@ impl Runner for Toy {
                     Err(Error::Rejected { how: CompileFailure::Refusal, command: "toy".into(), output: String::new() })
                 }
                 _ if has(own, "tan") => Err(Error::Fault(RunFailure::Fault, "toy".into())),
-                _ => Ok(Ok(Words { words: values.flat_map(Value::words).collect(), source: Source::Gpu })),
+                _ => Ok(Ok(Words::new(values.flat_map(Value::words).collect(), Source::Gpu))),
             }
         };
         file.iter().flat_map(|kernel| kernel.iter().map(|trial| outcome(kernel, trial))).collect()

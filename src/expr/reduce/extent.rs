@@ -15,7 +15,7 @@ use crate::expr::lang::{Case, Leaf, Trial, Value};
 use crate::expr::oracle::{CaseAtInput, Flags, Judgement, UndecidedReason};
 use crate::finding::{FailingRange, Failure, Instance, Suspect};
 use crate::ops::Group;
-use crate::run::Rounds;
+use crate::run::{Rounds, Settled};
 use crate::toolchain::Build;
 use std::sync::Arc;
 
@@ -85,8 +85,9 @@ impl Question<'_> {
     fn probes(&self, places: &[(usize, usize)], outcomes: &[Outcome], flags: Flags) -> Vec<(Value, Option<Value>)> {
         let symptom = self.failure.instance.case.symptom(self.failure.observed);
         let probe = |(&value, &(trial, row)): (&Value, &(usize, usize))| {
-            let (case, result) = (self.case(value), outcomes[trial].as_ref().ok()?.values.at(row));
-            let judgement = CaseAtInput::new(&case, &case.row(), flags).judge(result);
+            let (case, results) = (self.case(value), outcomes[trial].as_ref().ok()?);
+            let Settled { result, judgement, .. } =
+                results.judged(row, |it| CaseAtInput::new(&case, &case.row(), flags).judge(it));
             let is_alike = judgement == Judgement::Violation && case.symptom(result) == symptom;
             // Where no bound is published, a finite result is as right as can be known.
             judgement

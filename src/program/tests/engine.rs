@@ -40,7 +40,7 @@ impl Runner for Faulty {
         let output = |text: &str| {
             let case = ProgramCase::parse(text).map_err(|_| crate::verdict::UndecidedReason::NeedsGpu)?;
             let wrong = self.1.filter(|_| build == Build::OPTIMISED).and_then(|fault| fault.output_of(&case));
-            Ok(Words { words: wrong.unwrap_or_else(|| case.expected().unwrap().words), source: Source::Gpu })
+            Ok(Words::new(wrong.unwrap_or_else(|| case.expected().unwrap().words), Source::Gpu))
         };
         Ok(unit.stored().iter().flatten().map(|it| output(&it.case)).collect())
     }

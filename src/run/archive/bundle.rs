@@ -3,7 +3,7 @@
 use super::container::{Format, Writer};
 use super::{Setting, StoredFile};
 use crate::error::Result;
-use crate::run::{CodeReader, Obtained, Runner, Unit};
+use crate::run::{Obtained, Runner, Unit};
 use crate::toolchain::{Build, Target};
 use serde::{Deserialize, Serialize};
 use std::sync::Arc;
@@ -24,33 +24,37 @@ pub enum Job {
     },
 }
 
-/// Reads what it can from the code, and puts every file into a bundle for the rest.
+/// Gives what can be had without a GPU, and puts every file into a bundle for one.
 pub struct Bundler {
-    reader: CodeReader,
+    meanwhile: Box<dyn Runner>,
     setting: Setting,
     bundle: Arc<Writer>,
 }
 
 impl Bundler {
-    pub fn new(reader: CodeReader, bundle: Arc<Writer>) -> Bundler {
-        Bundler { setting: Setting::of(&reader.target), reader, bundle }
+    pub fn new(meanwhile: Box<dyn Runner>, bundle: Arc<Writer>) -> Bundler {
+        Bundler { setting: Setting::of(meanwhile.target()), meanwhile, bundle }
     }
 }
 
 impl Runner for Bundler {
     fn target(&self) -> &Target {
-        &self.reader.target
+        self.meanwhile.target()
     }
 
     fn run(&self, unit: &dyn Unit, build: Build) -> Result<Vec<Obtained>> {
         let compiled = self.target().compile(&unit.source(build), build)?;
         let file = StoredFile { setting: self.setting.clone(), build, kernels: unit.stored() };
         self.bundle.append(&Job::Cases { file, cubin: compiled.code(build)? })?;
-        self.reader.run(unit, build)
+        self.meanwhile.run(unit, build)
     }
 
     /// It asks what a GPU would be asked, so that the recording will have the answers.
     fn runs_code(&self) -> bool {
         true
+    }
+
+    fn interprets(&self) -> bool {
+        self.meanwhile.interprets()
     }
 }

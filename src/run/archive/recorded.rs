@@ -44,7 +44,7 @@ impl Recording {
     fn outcome(&self, trial: &StoredCase, context: Context, build: Build) -> Obtained {
         let mut entries: Vec<&Entry> = self.entries.get(&(build, trial.case.clone())).into_iter().flatten().collect();
         entries.sort_by_key(|entry| entry.remoteness(context));
-        let mut results = Words { words: Vec::new(), source: Source::Recording };
+        let mut results = Words::new(Vec::new(), Source::Recording);
         for index in 0..trial.rows {
             let found = entries.iter().find_map(|entry| Some((entry, entry.result(trial.row(index), index)?)));
             let (entry, words) = found.ok_or(UndecidedReason::NeedsGpu)?;
@@ -83,6 +83,10 @@ impl Runner for Recorded {
 
     fn compiles_as_given(&self) -> bool {
         false
+    }
+
+    fn interprets(&self) -> bool {
+        self.otherwise.as_ref().is_some_and(|it| it.interprets())
     }
 
     fn machine(&self) -> Machine {

@@ -6,7 +6,7 @@ use super::stored::StoredCase;
 use crate::error::Result;
 use crate::output::remark;
 use crate::run::gpu::Card;
-use crate::run::{Machine, Obtained};
+use crate::run::{Machine, Obtained, Source, Words};
 use crate::toolchain::{Build, Target};
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
@@ -19,7 +19,7 @@ pub const RECORDING: Format = Format { name: "recording", version: 2 };
 /// One run of one file.
 #[derive(Serialize, Deserialize)]
 pub struct RecordedRun {
-    file: StoredFile,
+    pub file: StoredFile,
     card: Card,
     /// Whether the results came from exactly these kernels, or from other code for the same cases.
     is_literal: bool,
@@ -31,6 +31,21 @@ impl RecordedRun {
     pub fn new(file: StoredFile, card: &Card, obtained: &[Obtained]) -> RecordedRun {
         let results = obtained.iter().map(|it| it.as_ref().map_or(Vec::new(), |it| it.words.clone())).collect();
         RecordedRun { file, card: card.clone(), is_literal: true, results }
+    }
+
+    /// Those of a file that has one frame for each.
+    pub fn all_in(path: &Path) -> Result<Vec<RecordedRun>> {
+        let mut reader = RECORDING.open(path)?;
+        let runs = std::iter::from_fn(|| reader.next_frame().transpose()).collect::<std::io::Result<_>>();
+        runs.map_err(|cause| reader.damaged(format_args!("it is damaged, or too old to have its kernels: {cause}")))
+    }
+
+    pub fn is_literal(&self) -> bool {
+        self.is_literal
+    }
+
+    pub fn obtained(&self) -> Vec<Obtained> {
+        self.results.iter().map(|it| Ok(Words::new(it.clone(), Source::Recording))).collect()
     }
 
     pub fn seen_in_other_code(self) -> RecordedRun {

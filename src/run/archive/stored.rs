@@ -38,6 +38,16 @@ impl StoredCase {
         let width = self.inputs.len() / self.rows;
         &self.inputs[index * width..][..width]
     }
+
+    /// With at most so many of its inputs, from all over them.
+    pub fn thinned(&self, most: usize) -> StoredCase {
+        let kept = fastrand::Rng::with_seed(0).choose_multiple(0..self.rows, most);
+        StoredCase {
+            case: self.case.clone(),
+            rows: kept.len(),
+            inputs: kept.iter().flat_map(|&it| self.row(it)).copied().collect(),
+        }
+    }
 }
 
 /// One file that nvcc was given.

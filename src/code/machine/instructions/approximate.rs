@@ -88,11 +88,15 @@ fn approximate(f: &mut Fields) -> Option<Action> {
             Approximation::Nearest => 0.0,
             Approximation::Highest => 1.0,
             Approximation::Lowest => -1.0,
-            Approximation::Scattered(seed) => f64::from(mix(operand | u64::from(seed) << 32 ^ (function as u64) << 60) as i16) / 32768.0,
+            Approximation::Scattered(seed) => {
+                f64::from(mix(operand | u64::from(seed) << 32 ^ (function as u64) << 60) as i16) / 32768.0
+            }
         };
-        let (nearest, moved) = (rounded(exact, Round::Nearest), exact + share * function.error(exact, ty.format.precision));
+        let (nearest, moved) =
+            (rounded(exact, Round::Nearest), exact + share * function.error(exact, ty.format.precision));
         let bits = match share {
             0.0 => nearest,
+            _ if ty.bits() == 16 => rounded(moved, Round::Nearest),
             // Rounding must not take it past the error.
             ..0.0 => ty.extreme(nearest, rounded(moved, Round::Up), true, true),
             _ => ty.extreme(nearest, rounded(moved, Round::Down), false, true),
@@ -108,7 +112,7 @@ impl Function {
         match self {
             Function::Cosine => operand & !ty.sign == 0,
             Function::Tanh => operand & !ty.sign > ty.format.greatest_finite as u64,
-            Function::Sine => false,
+            Function::Sine | Function::Log2 => false,
             _ => true,
         }
     }

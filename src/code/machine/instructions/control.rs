@@ -1,9 +1,9 @@
 //! Branches, calls, and the points at which threads wait for each other.
 
 use super::{Action, Reader, each, together};
+use crate::code::machine::Stop;
 use crate::code::machine::fields::Fields;
 use crate::code::machine::thread::{Destination, Predicate, Source};
-use crate::code::machine::Stop;
 use crate::code::sass::Value;
 
 pub const OPCODES: &[(&str, Reader)] = &[
@@ -17,7 +17,9 @@ pub const OPCODES: &[(&str, Reader)] = &[
     ("BPT", |f| f.needs("TRAP").and(f.number()).and(together(|_, _, _| Err(Stop::Fault("it traps".into()))))),
     ("BSSY", |f| barrier(f).zip(f.number()).map(|(barrier, _)| Action::Control(Control::Gather { barrier }))),
     ("BSYNC", |f| Some(Action::Control(Control::WaitForGathering { barrier: barrier(f)? }))),
-    ("BREAK", |f| Some(Action::Control(Control::Leave { condition: f.condition_or(Predicate::TRUE)?, barrier: barrier(f)? }))),
+    ("BREAK", |f| {
+        Some(Action::Control(Control::Leave { condition: f.condition_or(Predicate::TRUE)?, barrier: barrier(f)? }))
+    }),
     ("BMOV", move_barrier),
     ("WARPSYNC", wait_for_mask),
     ("BAR", block_barrier),
@@ -51,16 +53,33 @@ pub enum Control {
         /// A mask, and whether it is taken when some of those lanes are elsewhere, or when none is.
         if_diverged: Option<(Source, bool)>,
     },
-    Exit { condition: Predicate },
+    Exit {
+        condition: Predicate,
+    },
     /// Gives the address of the next instruction, plus the offset.
-    Address { destination: Destination, offset: u64 },
+    Address {
+        destination: Destination,
+        offset: u64,
+    },
     /// Sets a barrier register to a new gathering of the lanes that execute it.
-    Gather { barrier: usize },
+    Gather {
+        barrier: usize,
+    },
     /// The lanes are no longer awaited at the gathering of this barrier register.
-    Leave { condition: Predicate, barrier: usize },
-    WaitForGathering { barrier: usize },
-    WaitForMask { mask: Source },
-    BlockBarrier { number: u32, vote: Option<BarrierVote> },
+    Leave {
+        condition: Predicate,
+        barrier: usize,
+    },
+    WaitForGathering {
+        barrier: usize,
+    },
+    WaitForMask {
+        mask: Source,
+    },
+    BlockBarrier {
+        number: u32,
+        vote: Option<BarrierVote>,
+    },
 }
 
 const ALL_LANES: Source = Source { immediate: 0xffff_ffff, ..Source::ZERO };
@@ -81,7 +100,13 @@ fn branch(f: &mut Fields) -> Option<Action> {
     let (condition, wanted) = (f.condition_or(Predicate::TRUE)?, f.one_of(&[("DIV", true), ("CONV", false)]));
     let mask = if wanted.is_some() && f.operands_left() == 2 { f.term(32, true)?.source } else { ALL_LANES };
     let if_diverged = wanted.map(|it| (mask, it));
-    Some(Action::Control(Control::Jump { condition, base: Source::ZERO, offset: distance(f)?, is_relative: true, if_diverged }))
+    Some(Action::Control(Control::Jump {
+        condition,
+        base: Source::ZERO,
+        offset: distance(f)?,
+        is_relative: true,
+        if_diverged,
+    }))
 }
 
 fn jump_by_table(f: &mut Fields) -> Option<Action> {

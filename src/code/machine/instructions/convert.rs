@@ -66,7 +66,8 @@ fn to_whole(f: &mut Fields) -> Option<Action> {
 /// A NaN gives the top bit alone, or zero with `.NTZ`.
 fn to_integer(f: &mut Fields) -> Option<Action> {
     let (to, from) = (f.integer_type().unwrap_or(IntegerType::S32), float_or_single(f));
-    let (round, flushes, of_nan) = (whole_rounding(f), f.has("FTZ"), if f.has("NTZ") { 0 } else { to.value(1 << (to.bits - 1)) });
+    let (round, flushes, of_nan) =
+        (whole_rounding(f), f.has("FTZ"), if f.has("NTZ") { 0 } else { to.value(1 << (to.bits - 1)) });
     let (d, a) = (f.destination(to.bits)?, f.float(&from)?);
     each(move |t| {
         let number = from.decode(from.flushed(t.get(a), flushes)).to_integer(round);
@@ -129,11 +130,15 @@ fn between_pairs(f: &mut Fields) -> Option<Action> {
     let (to, narrowing) = (f.float_type().unwrap_or(FloatType::of(Ty::F16)), Narrowing::read(f));
     let layouts = [("PACK_AB", (2, false)), ("PACK_AB_MERGE_C", (2, true)), ("MERGE_C", (1, true))];
     let (from, packing) = (float_or_single(f), f.one_of(&layouts));
-    let d = f.destination(32).filter(|_| to.bits() <= 16 && (from.bits() == 32) == packing.is_some() && from.bits() < 64)?;
+    let d = f
+        .destination(32)
+        .filter(|_| to.bits() <= 16 && (from.bits() == 32) == packing.is_some() && from.bits() < 64)?;
     let (sources, merges): (Vec<Source>, bool) = match packing {
         Some((count, merges)) => ((0..count).map(|_| f.float(&from)).collect::<Option<_>>()?, merges),
         None => {
-            let (merges, both) = (f.one_of(&[("UNPACK_B", false), ("UNPACK_B_MERGE_C", true)])?, half_or_whole(f)?);
+            let merges = f.one_of(&[("UNPACK_B", false), ("UNPACK_B_MERGE_C", true)])?;
+            let immediate = f.float_immediates(1).map(|it| Source { immediate: it.into(), ..Source::ZERO });
+            let both = immediate.or_else(|| half_or_whole(f))?;
             let kept = from.sign | ones(64 - (from.format.greatest_finite as u64).leading_zeros());
             ([from.bits() as u8, 0].map(|it| Source { shift: both.shift + it, kept, ..both }).into(), merges)
         }

@@ -159,7 +159,12 @@ pub struct Extreme {
 
 impl Extreme {
     pub fn read(f: &mut Fields, ty: Ty) -> Extreme {
-        Extreme { ty: FloatType::of(ty), flushes: f.has("FTZ"), keeps_nan: f.has("NAN"), multiplies_signs: f.has("XORSIGN") }
+        Extreme {
+            ty: FloatType::of(ty),
+            flushes: f.has("FTZ"),
+            keeps_nan: f.has("NAN"),
+            multiplies_signs: f.has("XORSIGN"),
+        }
     }
 
     /// `signs` are the bits that the sources have before their own signs are applied.
@@ -185,7 +190,8 @@ fn extreme(f: &mut Fields, count: usize) -> Option<Action> {
 fn compare(f: &mut Fields, ty: Ty) -> Option<Action> {
     let (ty, flushes, is_least) = (FloatType::of(ty), f.has("FTZ"), f.one_of(&[("MIN", true), ("MAX", false)]));
     let test = if is_least.is_some() { Test::only_join(f)? } else { Test::read(f)? };
-    let (results, a, b, other) = ([f.predicate_result()?, f.predicate_result()?], f.float(&ty)?, f.float(&ty)?, f.condition()?);
+    let (results, a, b, other) =
+        ([f.predicate_result()?, f.predicate_result()?], f.float(&ty)?, f.float(&ty)?, f.condition()?);
     each(move |t| {
         let (a, b) = (ty.flushed(t.get(a), flushes), ty.flushed(t.get(b), flushes));
         let passes = test.passes(ty.compare(a, b));

@@ -34,7 +34,10 @@ impl Halves {
     fn read(f: &mut Fields) -> Option<Halves> {
         let half = |shift, source| Source { shift, kept: 0xffff, ..source };
         if let Some(both) = f.float_immediates(2) {
-            return Some(Halves { sources: [0, 16].map(|it| half(it, Source { immediate: both.into(), ..Source::ZERO })), wide: None });
+            return Some(Halves {
+                sources: [0, 16].map(|it| half(it, Source { immediate: both.into(), ..Source::ZERO })),
+                wide: None,
+            });
         }
         let (shifts, lower_sign) = match f.selector() {
             "" => ([0, 16], 0),
@@ -89,7 +92,8 @@ fn extreme(f: &mut Fields, count: usize) -> Option<Action> {
     let (it, d) = (Extreme::read(f, ty), f.destination(32)?);
     let (sources, is_least) = ((0..count).map(|_| Halves::read(f)).collect::<Option<Vec<_>>>()?, f.condition()?);
     each(move |t| {
-        let operand = |own: &Halves, half| (own.get(t, half, &it.ty), t.get(Source { kept: u64::MAX, ..own.sources[half] }));
+        let operand =
+            |own: &Halves, half| (own.get(t, half, &it.ty), t.get(Source { kept: u64::MAX, ..own.sources[half] }));
         t.set(d, both(|half| it.apply(sources.iter().map(|own| operand(own, half)), t.holds(is_least))));
     })
 }
@@ -97,13 +101,16 @@ fn extreme(f: &mut Fields, count: usize) -> Option<Action> {
 /// Reads the sources of a comparison, and gives its outcome for either half.
 fn comparison(f: &mut Fields, ty: FloatType, test: Test) -> Option<impl Fn(&Thread, usize) -> bool + use<>> {
     let (flushes, a, b) = (f.has("FTZ"), Halves::read(f)?, Halves::read(f)?);
-    Some(move |t: &Thread, half| test.passes(ty.compare(ty.flushed(a.get(t, half, &ty), flushes), ty.flushed(b.get(t, half, &ty), flushes))))
+    Some(move |t: &Thread, half| {
+        test.passes(ty.compare(ty.flushed(a.get(t, half, &ty), flushes), ty.flushed(b.get(t, half, &ty), flushes)))
+    })
 }
 
 /// Each half has its own predicate. With `.H_AND`, they are the outcome for both halves and its opposite.
 fn compare(f: &mut Fields) -> Option<Action> {
     let (ty, test, joins_halves) = (FloatType::of(half_type(f)), Test::read(f)?, f.has("H_AND"));
-    let (results, passes, other) = ([f.predicate_result()?, f.predicate_result()?], comparison(f, ty, test)?, f.condition()?);
+    let (results, passes, other) =
+        ([f.predicate_result()?, f.predicate_result()?], comparison(f, ty, test)?, f.condition()?);
     each(move |t| {
         let (low, high) = (passes(t, 0), passes(t, 1));
         test.set(t, results, if joins_halves { [low && high, !(low && high)] } else { [low, high] }, other);

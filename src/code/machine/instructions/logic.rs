@@ -132,7 +132,8 @@ fn predicate_file(f: &mut Fields) -> Option<u8> {
 }
 
 fn predicates_to_register(f: &mut Fields) -> Option<Action> {
-    let (shift, d, first, [rest, mask]) = (f.one_of(&BYTES).unwrap_or(0), f.destination(32)?, predicate_file(f)?, f.words()?);
+    let (shift, d, first, [rest, mask]) =
+        (f.one_of(&BYTES).unwrap_or(0), f.destination(32)?, predicate_file(f)?, f.words()?);
     each(move |t| {
         let (bits, mask) = (u32::from(t.predicates >> first) & ALL_PREDICATES, t.word(mask) & 0xff);
         t.set(d, (t.word(rest) & !(mask << shift) | (bits & mask) << shift).into());

@@ -55,7 +55,9 @@ impl Address {
         let Operand { value: Value::Memory(name, brackets), signs: "", .. } = f.operand()? else { return None };
         let (descriptor, terms) = match (name, &brackets[..]) {
             ("", [terms]) => (None, terms),
-            ("desc", [descriptor, terms]) => (Some(f.register(descriptor.first()?, 64)?.low.checked_sub(FIRST_UNIFORM)?), terms),
+            ("desc", [descriptor, terms]) => {
+                (Some(f.register(descriptor.first()?, 64)?.low.checked_sub(FIRST_UNIFORM)?), terms)
+            }
             _ => return None,
         };
         let mut address = Address { space, terms: [(Source::ZERO, 0); 2], offset: 0, descriptor };
@@ -90,7 +92,9 @@ impl Address {
 fn size(f: &mut Fields) -> Option<(usize, IntegerType)> {
     match f.one_of(&[("64", 8), ("128", 16), ("256", MOST_BYTES)]) {
         Some(bytes) => Some((bytes, IntegerType::U32)),
-        None => Some(f.integer_type().unwrap_or(IntegerType::U32)).filter(|it| (8..=32).contains(&it.bits)).map(|it| (it.bits as usize / 8, it)),
+        None => Some(f.integer_type().unwrap_or(IntegerType::U32))
+            .filter(|it| (8..=32).contains(&it.bits))
+            .map(|it| (it.bits as usize / 8, it)),
     }
 }
 
@@ -99,7 +103,9 @@ fn load_constant(f: &mut Fields) -> Option<Action> {
     let (words, first) = (bytes.div_ceil(4) as u16, f.results(bytes.div_ceil(4) as u16)?);
     let operand = f.operand().filter(|it| it.signs.is_empty())?;
     f.constant(&operand, bytes as u32)?;
-    each(move |t| (0..words).for_each(|it| t.set_register(first + it, ty.value(t.register(CONSTANT + it).into()) as u32)))
+    each(move |t| {
+        (0..words).for_each(|it| t.set_register(first + it, ty.value(t.register(CONSTANT + it).into()) as u32))
+    })
 }
 
 fn load(f: &mut Fields, space: Space) -> Option<Action> {
@@ -176,7 +182,9 @@ fn atomic(f: &mut Fields, space: Space) -> Option<Action> {
     f.ignore(&["SPIN"]);
     let (compares, counts) = (gives_success || f.has("CAS"), f.has("POPC"));
     let (bits, update) = match float_update(f) {
-        _ if counts => f.needs("INC").and(f.needs("32")).map(|()| (32, Box::new(|old: u64, _, _| old + 1) as Update))?,
+        _ if counts => {
+            f.needs("INC").and(f.needs("32")).map(|()| (32, Box::new(|old: u64, _, _| old + 1) as Update))?
+        }
         Some(update) => update,
         None => integer_update(f, compares)?,
     };
@@ -205,5 +213,7 @@ fn query_space(f: &mut Fields) -> Option<Action> {
     let wanted = f.one_of(&[("G", Space::Global), ("S", Space::Shared), ("L", Space::Local)])?;
     let (result, _) = (f.predicate_result()?, f.operand().filter(|it| it.value == Value::Zero)?);
     let address = Address::read(f, Space::Generic)?;
-    in_turn(move |t, context| address.of(t, context).map(|at| t.set_predicate(result, Space::Generic.resolve(at).0 == wanted)))
+    in_turn(move |t, context| {
+        address.of(t, context).map(|at| t.set_predicate(result, Space::Generic.resolve(at).0 == wanted))
+    })
 }

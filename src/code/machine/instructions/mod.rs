@@ -91,16 +91,19 @@ impl Instruction {
     pub(super) fn relocated(&self, value: Option<u64>) -> Instruction {
         let text = || {
             let (before, digits) = self.text.rsplit_once("0x")?;
-            let (digits, after) = digits.split_at(digits.find(|it: char| !it.is_ascii_hexdigit()).unwrap_or(digits.len()));
+            let (digits, after) =
+                digits.split_at(digits.find(|it: char| !it.is_ascii_hexdigit()).unwrap_or(digits.len()));
             Some(format!("{before}{:#x}{after}", u64::from_str_radix(digits, 16).ok()?.wrapping_add(value?)))
         };
-        text().as_deref().and_then(sass::Instruction::parse).map(|it| Instruction::decode(it, 0)).unwrap_or(Instruction {
-            text: self.text.clone(),
-            form: format!("{} with an address from outside the code", self.form).into(),
-            effects: Effects::default(),
-            action: Action::Unknown,
-            ..*self
-        })
+        text().as_deref().and_then(sass::Instruction::parse).map(|it| Instruction::decode(it, 0)).unwrap_or(
+            Instruction {
+                text: self.text.clone(),
+                form: format!("{} with an address from outside the code", self.form).into(),
+                effects: Effects::default(),
+                action: Action::Unknown,
+                ..*self
+            },
+        )
     }
 }
 
@@ -108,7 +111,9 @@ impl Instruction {
 fn shape(text: &str, opcode: &str) -> String {
     let operands = text.split_once(opcode).map_or("", |it| it.1).split_inclusive([' ', ',', '.', '[', ']', '+']);
     let plain = |part: &str| match part.trim_start_matches(['-', '~', '!', '|']).as_bytes() {
-        [b'0'..=b'9', ..] => format!("N{}", part.trim_start_matches(|it: char| it.is_ascii_alphanumeric() || it == '-')),
+        [b'0'..=b'9', ..] => {
+            format!("N{}", part.trim_start_matches(|it: char| it.is_ascii_alphanumeric() || it == '-'))
+        }
         [b'R' | b'P' | b'U', ..] => part.replace(|it: char| it.is_ascii_digit(), ""),
         _ => part.into(),
     };

@@ -19,7 +19,13 @@ pub const OPCODES: &[(&str, Reader)] = &[
 
 /// The type of each part.
 fn part_type(f: &mut Fields) -> IntegerType {
-    let packed = [("16x2", (false, 16)), ("U16x2", (false, 16)), ("S16x2", (true, 16)), ("U8x4", (false, 8)), ("S8x4", (true, 8))];
+    let packed = [
+        ("16x2", (false, 16)),
+        ("U16x2", (false, 16)),
+        ("S16x2", (true, 16)),
+        ("U8x4", (false, 8)),
+        ("S8x4", (true, 8)),
+    ];
     f.one_of(&packed).map_or_else(|| f.word_type(), |(is_signed, bits)| IntegerType { is_signed, bits })
 }
 
@@ -94,7 +100,14 @@ fn distances(f: &mut Fields) -> Option<Action> {
     let c = f.source(32)?;
     each(move |t| {
         let distance = |at| (part(t, a, ty, at) - part(t, b, ty, at)).abs();
-        t.set(d, if accumulates { [0, 8, 16, 24].map(distance).iter().sum::<i128>() as u64 + t.get(c) } else { pack(ty, distance) });
+        t.set(
+            d,
+            if accumulates {
+                [0, 8, 16, 24].map(distance).iter().sum::<i128>() as u64 + t.get(c)
+            } else {
+                pack(ty, distance)
+            },
+        );
     })
 }
 
@@ -103,7 +116,8 @@ fn dot_product(f: &mut Fields) -> Option<Action> {
     let of_a = f.integer_type().filter(|it| [8, 16].contains(&it.bits))?;
     let (of_b, d, [a, b, c]) = (f.integer_type().filter(|it| it.bits == 8)?, f.destination(32)?, f.words()?);
     each(move |t| {
-        let product = |it: u32| of_a.value(t.get(a) >> (of_a.bits * it)) * of_b.value(t.get(b) >> (8 * (first_byte + it)));
+        let product =
+            |it: u32| of_a.value(t.get(a) >> (of_a.bits * it)) * of_b.value(t.get(b) >> (8 * (first_byte + it)));
         t.set(d, ((0..32 / of_a.bits).map(product).sum::<i128>() as u64).wrapping_add(t.get(c)));
     })
 }

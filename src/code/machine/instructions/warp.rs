@@ -55,7 +55,7 @@ fn clear(f: &mut Fields) -> Option<Action> {
 
 /// ptxas parks a register in that of the return address while it needs one more.
 fn spare_register(f: &mut Fields) -> Option<Action> {
-    let (_, mut spare) = (f.needs("32")?, |f: &mut Fields| {
+    let (_, spare) = (f.needs("32")?, |f: &mut Fields| {
         let half = ["Rpc.LO", "Rpc.HI"].iter().position(|name| f.next_is(|it| it.text == *name))?;
         f.operand().map(|_| DISCARDED - 2 + half as u16)
     });
@@ -137,7 +137,8 @@ fn shuffle(f: &mut Fields) -> Option<Action> {
         ("BFLY", |lane, by, _| lane ^ by),
         ("UP", |lane, by, _| lane - by),
     ];
-    let (index, results) = (f.modifier(|name| partners.iter().position(|it| it.0 == name))?, (f.predicate_result()?, f.destination(32)?));
+    let (index, results) =
+        (f.modifier(|name| partners.iter().position(|it| it.0 == name))?, (f.predicate_result()?, f.destination(32)?));
     let ((name, partner), [a, by, limits]) = (partners[index], f.words()?);
     let goes_up = name == "UP";
     across_lanes(f, results, move |threads, active, lane, context| {
