@@ -109,9 +109,9 @@ pub struct KnownArgs {
     /// A release such as 13.0.88, or an nvcc; give two for an upgrade from one to the other [default: the newest]
     #[arg(long, value_name = "VERSION")]
     pub nvcc: Vec<String>,
-    /// The GPU architecture
+    /// An architecture such as sm_120, or a GPU such as H100 or 'RTX 4090'; repeatable
     #[arg(long, default_value = "sm_90")]
-    pub arch: String,
+    pub arch: Vec<String>,
     /// Print JSON, one object per line
     #[arg(long)]
     pub json: bool,

@@ -1,6 +1,7 @@
 //! `cufold compare`.
 
 use super::args::CompareArgs;
+use super::gate::{self, Tally};
 use super::page::check_replaceable;
 use super::{Actionable, Common, joined, say};
 use crate::commands::inputs::{built_in, load_findings};
@@ -49,7 +50,12 @@ pub fn run(args: &CompareArgs) -> Result<Actionable> {
     print_totals(&rows, &setup, (!known_only).then_some(&hunt));
 
     let command = if known_only { "compare --known-only" } else { "compare" };
-    let contents = contents(&rows, RunRecord::of(&hunt, command, &args.hunt.selection.ops, args.hunt.shard, &[]));
+    let mut run = RunRecord::of(&hunt, command, &args.hunt.selection.ops, args.hunt.shard, &[]);
+    let mut tally = Tally { decided: hunt.counts.judged, undecided: hunt.counts.undecided.clone() };
+    rows.iter().for_each(|row| tally.add(&row.cells));
+    let shortfall = tally.shortfall(&common);
+    run.shortfall = shortfall.clone();
+    let contents = contents(&rows, run);
     let junit = page::junit(&contents, &engine.baseline, "compare");
     if let Some(out) = &common.out {
         contents.copy_runs_and_plots(out)?;
@@ -62,7 +68,7 @@ pub fn run(args: &CompareArgs) -> Result<Actionable> {
         false if hunt.counts.undecided.0.contains_key(UndecidedReason::GpuFailed.reason()) => {
             Err(Error::Toolchain("the GPU failed on some cases, which the warnings above name".into()))
         }
-        actionable => Ok(actionable),
+        actionable => gate::outcome(actionable, shortfall),
     }
 }
 

@@ -15,13 +15,14 @@ const FIRST_STEPS: [(&str, &str); 6] = [
     ("Look at what was found", "report findings"),
 ];
 
-const FURTHER: [(&str, &str); 25] = [
+const FURTHER: [(&str, &str); 26] = [
     (
         "Compile it with literal and with runtime operands, and judge each",
         "check 'copysign(x, -1.0)' --let 'double x = nan'",
     ),
     ("Judge every row of a table", "check 'atan2(y, x)' --let 'double y, x' --table results.csv"),
     ("What would an upgrade fix and break?", "known --nvcc 13.0.88 --nvcc 13.5.37"),
+    ("Which bugs does a release have on these GPUs?", "known --nvcc 13.0.88 --arch A100 --arch 'RTX 5090'"),
     ("Read one report", "known clamp-of-nan"),
     ("Audit a whole build, for code scanning", "audit build/compile_commands.json --sarif cufold.sarif"),
     ("Search near your own code", "fuzz --from kernels.cu --time 10m"),

@@ -1,13 +1,15 @@
 //! `cufold matrix`.
 
 use super::args::MatrixArgs;
+use super::gate::{self, Tally};
 use super::{Actionable, joined, say};
 use crate::commands::inputs::{built_in, load_findings};
 use crate::commands::known;
 use crate::error::{Error, Result};
 use crate::files::Damaged;
 use crate::finding::matrix::{self, Cell, Presence};
-use crate::finding::{Finding, matrix_rows};
+use crate::finding::{Finding, MatrixTable, releases_in};
+use crate::interrupt;
 use crate::kinds::{KINDS, blind_engine};
 use crate::output::remark;
 use crate::report;
@@ -24,7 +26,13 @@ pub fn run(args: &MatrixArgs) -> Result<Actionable> {
     if let Some(name) = args.paths.iter().find(|it| args.update && built_in(it).is_some()) {
         return Err(Error::file("update", name, "it is built in; give the path of a folder, or use --out"));
     }
-    let rows = Setup::with(common, &blind_engine(), Toolkits::All)?.survey_all(&findings)?;
+    // Paths may overlap, as a folder does with one inside it.
+    let mut seen = std::collections::BTreeSet::new();
+    let place = |it: &Finding| it.folder.canonicalize().ok().filter(|_| !it.is_built_in).unwrap_or(it.folder.clone());
+    findings.retain(|it| seen.insert((place(it), it.record_file())));
+    let setup = Setup::with(common, &blind_engine(), Toolkits::All)?;
+    interrupt::abandon_compiles_first();
+    let rows = setup.survey_all(&findings)?;
     for (finding, cells) in findings.iter_mut().zip(&rows) {
         print(finding, cells, common.json);
         finding.add_cells(cells);
@@ -41,11 +49,17 @@ pub fn run(args: &MatrixArgs) -> Result<Actionable> {
         true => say(
             json!({ "summary": { "present": present, "absent": absent, "not_testable": untestable, "recorded": recorded } }),
         ),
-        false => say(format_args!("{present} present, {absent} absent, {untestable} not testable here")),
+        false => {
+            let tried = releases_in(rows.iter().flatten()).join(", ");
+            say(format_args!("{present} present, {absent} absent, {untestable} not testable here, with nvcc {tried}"))
+        }
     }
     remark_on_stored(recorded);
     let lacks_gpu = count(&|it| it.needed_gpu && (it.status == Presence::NotTestable || it.wrong.is_none())) > 0;
-    damaged.check().map(|()| present > 0 || (common.strict && lacks_gpu))
+    let mut tally = Tally::default();
+    rows.iter().flat_map(|cells| cells.chunks(1)).for_each(|cell| tally.add(cell));
+    damaged.check()?;
+    gate::outcome(present > 0 || (common.strict && lacks_gpu), tally.shortfall(common).filter(|_| common.strict))
 }
 
 pub fn remark_on_stored(cells: usize) {
@@ -61,8 +75,8 @@ fn print(finding: &Finding, cells: &[Cell], as_json: bool) {
     }
     let stage = identity["stage"].as_str().filter(|&stage| stage != "none").map(|stage| format!(" ({stage})"));
     say(format_args!("{}: {}{}", finding.name(), finding.summary(), stage.unwrap_or_default()));
-    let rows = matrix_rows(cells, finding);
-    rows.iter().for_each(|row| say(format_args!("  {}  {}: {}", row.arch, row.result, row.releases)));
+    let rows = MatrixTable::of(cells, finding).rows;
+    rows.iter().for_each(|row| say(format_args!("  {}  {}: {}", row.arches, row.result, row.releases)));
     histories.iter().for_each(|history| say(format_args!("  {history}")));
     say("");
 }

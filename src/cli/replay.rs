@@ -2,6 +2,7 @@
 
 use super::Actionable;
 use super::args::ReplayArgs;
+use super::gate::{self, Tally};
 use super::reporter::Reporter;
 use crate::commands::inputs::LoadedInputs;
 use crate::error::Result;
@@ -40,9 +41,11 @@ pub fn run(args: &ReplayArgs) -> Result<Actionable> {
         done.iter().flat_map(|(_, all)| all).for_each(|it| progress.advance(&it.cell.counts(), "known cases"))
     };
     let (mut statuses, mut lines, mut is_recorded_as_wrong) = (Vec::new(), Vec::new(), false);
+    let mut recorded = 0;
     for (path, all) in replayed.inspect(note).collect::<Result<Vec<_>>>()? {
         for replayed in all {
             is_recorded_as_wrong |= replayed.is_recorded_as_wrong();
+            recorded += u64::from(replayed.cell.is_stored);
             reporter.counts.merge(&replayed.cell.counts());
             replayed.found.iter().try_for_each(|it| progress.aside(|| reporter.finding(it)))?;
             let (name, target, (status, state)) = (&replayed.name, replayed.target.to_string(), replayed.words());
@@ -63,5 +66,7 @@ pub fn run(args: &ReplayArgs) -> Result<Actionable> {
     drop(progress);
     reporter.catch_up(&triages)?;
     reporter.finish(&triages, setup.as_ref(), json!({ "replayed": statuses }), &lines)?;
-    Ok(reporter.has_anything()? || is_recorded_as_wrong)
+    let mut tally = Tally { decided: reporter.counts.judged, undecided: reporter.counts.undecided.clone() };
+    tally.count_as_decided(recorded);
+    gate::outcome(reporter.has_anything()? || is_recorded_as_wrong, tally.shortfall(&args.common))
 }

@@ -281,7 +281,8 @@ impl Finding {
 
     /// For cells that have just been seen.
     pub fn add_cells(&mut self, cells: &[Cell]) {
-        matrix::merge(&mut self.matrix, cells.iter().filter(|cell| !cell.is_stored).cloned(), true);
+        let was_tried = |cell: &&Cell| !cell.is_stored && cell.reason.as_deref() != Some(matrix::INTERRUPTED);
+        matrix::merge(&mut self.matrix, cells.iter().filter(was_tried).cloned(), true);
     }
 
     /// Notes another case, unless one with the same operations is there.

@@ -1,15 +1,14 @@
 //! `crash.json`, the record of a failure to compile.
 
 use super::matrix::{self, Cell, History};
-use super::record::{read_alone, read_instance};
+use super::record::{VERSION, VERSION_WITH_CELLS, read_alone, read_instance};
+use super::stored_matrix::read_cells;
 use super::{Breakdown, Curated, Example, Failure, Finding, Kinds, KnownAs, Neighbours, NoResult, Stage, Suspect};
 use crate::error::{Error, Result};
 use crate::files::parse_versioned;
 use crate::toolchain::{Build, Target};
 use crate::verdict::Verdict;
 use serde::{Deserialize, Serialize};
-
-const VERSION: u64 = 1;
 
 #[derive(Serialize, Deserialize)]
 pub struct CrashRecord {
@@ -45,7 +44,7 @@ pub struct CrashRecord {
     in_ptxas: Option<bool>,
     #[serde(default)]
     compiles_with: Vec<Build>,
-    #[serde(default)]
+    #[serde(default, deserialize_with = "read_cells")]
     matrix: Vec<Cell>,
     #[serde(skip_deserializing)]
     versions: Vec<History>,
@@ -68,7 +67,7 @@ impl CrashRecord {
         let kernels =
             if long_text.is_some() { Vec::new() } else { [kernels_before, vec![own], kernels_after].concat() };
         CrashRecord {
-            cufold_crash: VERSION,
+            cufold_crash: VERSION_WITH_CELLS,
             id: finding.id(),
             kind: failure.how,
             case_kind: Some(instance.kind().name().into()),

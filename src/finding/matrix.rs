@@ -8,6 +8,9 @@ use serde::{Deserialize, Serialize};
 
 /// Why the cell of a failure to compile is not testable, where nvcc fails on its case, but not as it did.
 pub const FAILS_OTHERWISE: &str = "it fails in another way";
+pub const LACKS_ARCHITECTURE: &str = "the toolkit lacks the architecture";
+/// The reason of a cell that was not tried, and so is never stored.
+pub const INTERRUPTED: &str = "interrupted";
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -29,7 +32,7 @@ pub struct Cell {
     pub source: Option<Source>,
     /// Why it is not testable.
     pub reason: Option<String>,
-    /// Of a cell that was not run: the release that was, and that has the same machine code.
+    /// Only in cells of an earlier cufold: the release that was run in its place, and that has the same machine code.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub same_code_as: Option<String>,
     /// The address of the instruction at which this release's ptxas crashes.
@@ -71,9 +74,10 @@ impl Cell {
         Counts { needed_gpu: self.needed_gpu.into(), results_violating: is_violation.into(), ..counts }
     }
 
-    /// How much it can be trusted.
-    fn weight(&self) -> (bool, Option<bool>) {
-        (self.status != Presence::NotTestable, self.source.map(Source::was_run))
+    /// How much it can be trusted: a run most, then what was interpreted or read from its own code, then what was taken
+    /// from another release.
+    fn weight(&self) -> (bool, Option<bool>, bool) {
+        (self.status != Presence::NotTestable, self.source.map(Source::was_run), self.same_code_as.is_none())
     }
 }
 
@@ -135,5 +139,29 @@ impl std::fmt::Display for History {
             None => write!(f, "{}: wrong already in {}", self.arch, self.first_bad)?,
         }
         f.write_str(&self.first_fixed.as_ref().map_or("; no fix seen".into(), |fixed| format!("; fixed in {fixed}")))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_cell_gives_way_only_to_one_that_is_trusted_as_much() {
+        let cell = |source| Cell { status: Presence::Present, source: Some(source), ..Cell::default() };
+        let inferred = Cell { same_code_as: Some("13.0.88".into()), ..cell(Source::MachineCode) };
+        let ranked = [
+            (0, Cell::default()),
+            (1, inferred),
+            (2, cell(Source::Ptx)),
+            (2, cell(Source::Interpreted)),
+            (3, cell(Source::Gpu)),
+        ];
+        for ((old_rank, old), (new_rank, new)) in ranked.iter().flat_map(|old| ranked.iter().map(move |new| (old, new)))
+        {
+            let mut matrix = vec![old.clone()];
+            merge(&mut matrix, [new.clone()], true);
+            assert_eq!(matrix[0].source, if new_rank >= old_rank { new.source } else { old.source });
+        }
     }
 }

@@ -13,6 +13,7 @@ mod crash_record;
 mod curated;
 mod extent;
 mod failure;
+mod groups;
 mod kind;
 pub mod matrix;
 mod observe;
@@ -22,6 +23,7 @@ pub mod regressions;
 mod releases;
 mod rewrite;
 mod steering;
+mod stored_matrix;
 mod symptom;
 pub mod words;
 
@@ -30,10 +32,11 @@ pub use batch::{Batches, CampaignSettings, Coverage, Divergence, Examined, Gener
 pub use bugs::Bug;
 pub use change::Change;
 pub use confirmed::{BuildResult, Evidence, Example, Finding, KnownAs, Stage, Workaround};
-pub use counts::Counts;
+pub use counts::{Counts, Undecided};
 pub use curated::Curated;
 pub use extent::{FailingRange, FailingRangeRecord};
 pub use failure::{Breakdown, Failure, NoResult};
+pub use groups::releases_in;
 pub use kind::{
     AnyInstance, Attempt, Facts, Instance, Kind, Kinds, Neighbours, NormalForm, Output, ReportParts, Reproducer,
     builds_to_avoid, kind_of,
@@ -41,7 +44,7 @@ pub use kind::{
 pub use observe::{Observed, examine, judged, observe, wrong_value};
 pub use rank::Rank;
 pub use record::{ResultRecord, is_record_file};
-pub use releases::{matrix_rows, releases_of};
+pub use releases::{MatrixTable, releases_of};
 pub use rewrite::{ExpressionText, Pattern, Rewrite, Sign};
 pub use steering::Steering;
 pub use symptom::{Class, Symptom};

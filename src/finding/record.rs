@@ -2,6 +2,7 @@
 
 use super::crash_record::CrashRecord;
 use super::matrix::{self, Cell, History};
+use super::stored_matrix::{GroupedMatrix, laid_out, read_cells};
 use super::{
     AnyInstance, Breakdown, BuildResult, Curated, Evidence, Example, FailingRangeRecord, Failure, Finding, Instance,
     Kinds, KnownAs, Neighbours, NoResult, Stage, Suspect, Workaround, kind_of, words,
@@ -16,7 +17,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value as Json, json};
 use std::path::Path;
 
-const VERSION: u64 = 1;
+/// That of both kinds of record in a file of their own.
+pub(super) const VERSION: u64 = 2;
+/// It differs from the next only in that its matrix is a list of cells. Lines of JSON and campaigns keep that form.
+pub(super) const VERSION_WITH_CELLS: u64 = 1;
 const FILE: &str = "finding.json";
 /// A failure to compile has a file of another name, since the readers of the first expect a result.
 const CRASH_FILE: &str = "crash.json";
@@ -65,7 +69,7 @@ struct Record {
     #[serde(default)]
     extent: Vec<FailingRangeRecord>,
     workaround: Option<Workaround>,
-    #[serde(default)]
+    #[serde(default, deserialize_with = "read_cells")]
     matrix: Vec<Cell>,
     #[serde(skip_deserializing)]
     versions: Vec<History>,
@@ -180,7 +184,7 @@ impl Record {
         let is_apart = |it: &ResultRecord| it.build.is_for_evidence() && long_text.is_none();
         let (further, results) = finding.results.iter().map(ResultRecord::from).partition(is_apart);
         Record {
-            format: VERSION,
+            format: VERSION_WITH_CELLS,
             id: finding.id(),
             case_kind: Some(instance.kind().name().into()),
             curated: Curated { title: Some(finding.title()), ..finding.curated.clone() },
@@ -284,6 +288,15 @@ impl Finding {
         if self.failure.is_to_compile() { CRASH_FILE } else { FILE }
     }
 
+    /// The text of that file.
+    pub fn record_text(&self) -> String {
+        let mut record = self.record();
+        record[if self.failure.is_to_compile() { "cufold_crash" } else { "format" }] = VERSION.into();
+        record["matrix"] = json!(GroupedMatrix::of(&self.matrix));
+        laid_out(&record)
+    }
+
+    /// With its matrix as a list of cells.
     pub fn record(&self) -> Json {
         match self.failure.no_result().filter(|it| it.how.is_of_compiler()) {
             Some(failure) => json!(CrashRecord::of(self, failure)),

@@ -1,9 +1,8 @@
 //! Puts a finding's matrix into words.
 
 use super::Finding;
+use super::groups::{RANGE, grouped, releases_in};
 use super::matrix::{Cell, Presence};
-use crate::toolchain::version_numbers;
-use indexmap::IndexMap;
 use serde::Serialize;
 
 impl Cell {
@@ -13,12 +12,8 @@ impl Cell {
             let word = if self.status == Presence::Present { "fails" } else { "compiles" };
             return self.reason.as_deref().unwrap_or(word).into();
         }
-        let how = match &self.same_code_as {
-            Some(other) => format!("same code as {other}"),
-            None if self.source.is_some_and(|it| it.was_run()) => "run".into(),
-            None => "read from code".into(),
-        };
-        let how = if self.is_stored { format!("recorded earlier: {how}") } else { how };
+        let how = self.source.unwrap_or(crate::run::Source::MachineCode).word();
+        let how = if self.is_stored { format!("recorded earlier: {how}") } else { how.into() };
         match self.status {
             Presence::Present => format!("wrong ({how})"),
             Presence::Absent => format!("right ({how})"),
@@ -27,40 +22,45 @@ impl Cell {
     }
 }
 
-/// The releases that have the same result on one architecture.
+/// The releases that have the same result on some architectures.
 #[derive(Serialize)]
 pub struct MatrixRow {
-    pub arch: String,
+    pub arches: String,
     pub result: String,
     pub releases: String,
     status: Presence,
-    is_inferred: bool,
 }
 
-/// For each architecture, the wrong ones come first.
-pub fn matrix_rows(matrix: &[Cell], finding: &Finding) -> Vec<MatrixRow> {
-    let mut rows = Vec::new();
-    for cells in matrix.chunk_by(|a, b| a.arch == b.arch) {
-        let mut groups = IndexMap::<String, Vec<&Cell>>::new();
-        cells.iter().for_each(|cell| groups.entry(cell.text(finding)).or_default().push(cell));
-        groups.sort_by_cached_key(|_, cells| (cells[0].status as u8, cells[0].same_code_as.is_some()));
-        rows.extend(groups.into_iter().map(|(result, cells)| MatrixRow {
-            arch: cells[0].arch.clone(),
-            result,
-            releases: cells.iter().map(|cell| cell.toolkit.as_str()).collect::<Vec<_>>().join(", "),
-            status: cells[0].status,
-            is_inferred: cells[0].same_code_as.is_some(),
-        }));
+#[derive(Serialize)]
+pub struct MatrixTable {
+    /// For each group of architectures, the wrong ones come first.
+    pub rows: Vec<MatrixRow>,
+    /// If a row has a range: a sentence that names the releases which ranges are made of.
+    pub legend: Option<String>,
+}
+
+impl MatrixTable {
+    /// `finding` is the one that the cells belong to.
+    pub fn of(matrix: &[Cell], finding: &Finding) -> MatrixTable {
+        let mut rows = Vec::new();
+        for mut group in grouped(matrix, |cell| (cell.status, cell.text(finding))) {
+            group.rows.sort_by_key(|((status, _), _)| *status as u8);
+            rows.extend(group.rows.into_iter().map(|((status, result), releases)| MatrixRow {
+                arches: group.arches.join(", "),
+                result,
+                releases: releases.join(", "),
+                status,
+            }));
+        }
+        let legend =
+            || format!("A range covers only the releases that were tried: {}.", releases_in(matrix).join(", "));
+        MatrixTable { legend: rows.iter().any(|row| row.releases.contains(RANGE)).then(legend), rows }
     }
-    rows
 }
 
 /// Every release that some finding was tried with, oldest first.
 pub fn releases_of(findings: &[Finding]) -> Vec<&str> {
-    let mut releases: Vec<&str> = findings.iter().flat_map(|it| &it.matrix).map(|cell| &*cell.toolkit).collect();
-    releases.sort_by_cached_key(|version| version_numbers(version));
-    releases.dedup();
-    releases
+    releases_in(findings.iter().flat_map(|it| &it.matrix))
 }
 
 impl Finding {

@@ -15,7 +15,7 @@ pub fn write_folder(finding: &Finding, folder: &Path) -> Result<()> {
         let lines: Vec<&str> = cases.iter().filter_map(|it| it.as_str()).collect();
         files.push(("crash.cases", format!("{}{}\n", case_file::header(), lines.join("\n"))));
     }
-    files.push((finding.record_file(), format!("{record:#}\n")));
+    files.push((finding.record_file(), finding.record_text()));
     write_files(folder, &files)
 }
 

@@ -3,9 +3,11 @@
 use super::{ChangeRecord, Contents, RunRecord, render, words};
 use crate::finding::matrix::Presence;
 use crate::finding::words::value_text;
-use crate::finding::{Baseline, Bug, Finding, matrix_rows, releases_of};
+use crate::finding::{Baseline, Bug, Finding, MatrixTable, releases_of};
 use crate::number::Value;
+use crate::run::Source;
 use crate::template;
+use crate::toolchain::Arch;
 use minijinja::context;
 
 /// Near the top of both, so that cufold knows which files it may replace.
@@ -29,7 +31,8 @@ fn values(contents: &Contents, baseline: &Baseline, title: &str) -> minijinja::V
     // A campaign has no end of its own, so a signal does not leave it incomplete.
     let run = |it: &RunRecord| {
         let is_incomplete = it.interrupted && !it.command.starts_with("fuzz");
-        context! { record => it, undecided => it.counts.undecided.total(), is_incomplete }
+        let shortfall = it.shortfall.as_deref().or((it.counts.judged == 0).then_some("no case was judged"));
+        context! { record => it, undecided => it.counts.undecided.total(), is_incomplete, shortfall }
     };
     // What fails an upgrade is shown as its finding, unless that was joined with another or removed.
     let has_folder = |id: &str| findings.iter().any(|it| it.id() == id);
@@ -48,6 +51,7 @@ fn values(contents: &Contents, baseline: &Baseline, title: &str) -> minijinja::V
         findings => shown(false),
         crashes => shown(true),
         releases => releases_of(&findings).into_iter().rev().collect::<Vec<_>>(),
+        arches => arches_of(&findings),
         runs => contents.runs.iter().map(run).collect::<Vec<_>>(),
         changes => changes.map(change).collect::<Vec<_>>(),
         plots => contents.plots,
@@ -64,7 +68,11 @@ fn article(finding: &Finding, baseline: &Baseline, is_broken: bool) -> minijinja
     };
     let Finding { instance, failure, .. } = finding;
     let (record, parts, is_crash) = (finding.record(), instance.report_parts(finding), failure.is_to_compile());
-    let present = finding.matrix.iter().filter(|cell| cell.status == Presence::Present);
+    let how_seen = match finding.results.iter().any(|it| it.source == Source::Interpreted) {
+        _ if finding.was_run() => "run on a GPU",
+        true => "interpreted, not run",
+        false => "read from code, not run",
+    };
     context! {
         name => finding.name(),
         title => finding.title(),
@@ -74,20 +82,37 @@ fn article(finding: &Finding, baseline: &Baseline, is_broken: bool) -> minijinja
         stage => if is_crash { "crash".into() } else { words::stage_word(finding.stage) },
         culprit => words::culprit(finding.stage),
         known_as => baseline.bug_of(finding).map(Finding::name),
-        was_run => finding.was_run(),
+        how_seen,
         given => failure.value().map_or("no result".into(), |it| it.to_string()),
         rows => failure.value().map(|it| rows(instance.output(failure.output()).and_then(|it| it.expected), it)),
         extent => parts.extent,
         kernel => parts.kernel.filter(|_| parts.is_ptx),
         report => render::report(finding, &record),
-        releases => present.map(|cell| &cell.toolkit).collect::<Vec<_>>(),
+        present => places(finding, Presence::Present),
+        absent => places(finding, Presence::Absent),
         fixed_in => finding.fixed_in(),
-        matrix => matrix_rows(&finding.matrix, finding),
+        matrix => MatrixTable::of(&finding.matrix, finding),
         is_broken,
         withdrawal => finding.withdrawal(),
         same_as => finding.curated.same_as,
         record,
     }
+}
+
+/// Every architecture that some finding was tried on.
+fn arches_of(findings: &[Finding]) -> Vec<&str> {
+    let names = findings.iter().flat_map(|it| &it.matrix).map(|cell| cell.arch.as_str());
+    let mut arches = Vec::from_iter(std::collections::BTreeSet::from_iter(names));
+    arches.sort_by_key(|name| Arch::parse(name).ok().map(|it| it.order()));
+    arches
+}
+
+/// The cells with this status, for the filters: each architecture with its releases, as in `sm_80,13.0.88 sm_90,13.0.88`.
+fn places(finding: &Finding, status: Presence) -> String {
+    let cells = Vec::from_iter(finding.matrix.iter().filter(|cell| cell.status == status));
+    let of_arch = cells.chunk_by(|a, b| a.arch == b.arch);
+    let texts = of_arch.map(|cells| cells.iter().fold(cells[0].arch.clone(), |text, cell| text + "," + &cell.toolkit));
+    Vec::from_iter(texts).join(" ")
 }
 
 /// The sign, exponent and fraction of a float, or the bytes of an integer: each bit, and whether it differs.

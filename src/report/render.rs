@@ -3,7 +3,7 @@
 use super::words;
 use crate::code::marks;
 use crate::finding::words::{outcome, value_text, verb};
-use crate::finding::{Breakdown, BuildResult, Finding, Reproducer, Stage, matrix_rows};
+use crate::finding::{Breakdown, BuildResult, Finding, MatrixTable, Reproducer, Stage};
 use crate::number::Value;
 use crate::run::Source;
 use crate::template;
@@ -61,7 +61,7 @@ pub fn report(finding: &Finding, record: &Json) -> String {
         title => finding.title(),
         parts => finding.instance.report_parts(finding),
         command => finding.target.command_text(finding.build),
-        matrix => matrix_rows(&finding.matrix, finding),
+        matrix => MatrixTable::of(&finding.matrix, finding),
     };
     let (template, own) = match finding.failure.breakdown().filter(|how| how.is_of_compiler()) {
         Some(how) => {

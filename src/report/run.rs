@@ -25,6 +25,9 @@ pub struct RunRecord {
     /// For a comparison of two toolkits: what became of each cause.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub changes: Vec<ChangeRecord>,
+    /// For a comparison that decided too little to pass: a sentence that says so.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub shortfall: Option<String>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -50,6 +53,7 @@ impl RunRecord {
             interrupted: crate::interrupt::is_interrupted(),
             remarks: remarks.to_vec(),
             changes: Vec::new(),
+            shortfall: None,
         }
     }
 

@@ -18,7 +18,6 @@ mod recheck;
 pub mod reduction;
 pub mod replay;
 pub mod resume;
-mod same_code;
 pub mod setup;
 mod shrink;
 mod survey;

@@ -12,8 +12,8 @@ pub struct Common {
     /// cache]
     #[arg(long, value_name = "PATH")]
     pub nvcc: Vec<PathBuf>,
-    /// A GPU architecture such as sm_90; compute_90:sm_120 builds sm_120 code from sm_90 PTX; repeatable [default: the
-    /// GPU's, or sm_90]
+    /// An architecture such as sm_90, or a GPU such as H100; compute_90:sm_120 builds sm_120 code from sm_90 PTX;
+    /// repeatable [default: the GPU's, or sm_90]
     #[arg(long)]
     pub arch: Vec<String>,
     /// More flags for nvcc. The allowed results take account of -fmad, -ftz, -prec-div, -prec-sqrt and --use_fast_math

@@ -65,7 +65,7 @@ impl Progress {
         }
     }
 
-    pub fn announce(&self, status: &'static str) {
+    pub fn announce(&self, status: impl Into<std::borrow::Cow<'static, str>>) {
         self.line.set_message(status);
     }
 

@@ -55,7 +55,7 @@ impl Common {
     }
 
     pub fn architectures(&self) -> Result<Vec<Arch>> {
-        self.arch.iter().map(|text| Arch::parse(text)).collect()
+        self.arch.iter().map(|text| Arch::named(text)).collect()
     }
 }
 

@@ -118,8 +118,7 @@ impl Toolkit {
 
     /// The major and the minor version.
     pub fn release(&self) -> (u32, u32) {
-        let mut numbers = self.version.split('.').map(|part| part.parse().unwrap_or(0));
-        (numbers.next().unwrap_or(0), numbers.next().unwrap_or(0))
+        release_of(&self.version)
     }
 
     /// The numbers of the architectures that it compiles for; none if it does not say.
@@ -167,7 +166,13 @@ impl Toolkit {
 }
 
 fn is_version(text: &str) -> bool {
-    !text.is_empty() && text.chars().all(|c| c.is_ascii_digit() || c == '.')
+    text.chars().all(|c| c.is_ascii_digit() || c == '.') && version_numbers(text).len() == text.split('.').count()
+}
+
+/// The major and the minor version.
+pub fn release_of(version: &str) -> (u32, u32) {
+    let mut numbers = version_numbers(version).into_iter();
+    (numbers.next().unwrap_or(0), numbers.next().unwrap_or(0))
 }
 
 pub fn version_numbers(version: &str) -> Vec<u32> {

@@ -4,7 +4,7 @@ use crate::Scratch;
 fn bad_input_exits_with_2_and_says_what_to_do() {
     let scratch = Scratch::new();
     scratch.write("file", "neither a finding nor cases");
-    scratch.write("later.json", r#"{"format": 2}"#);
+    scratch.write("later.json", r#"{"format": 3}"#);
     scratch.write("bad.cases", "cufold-cases 1\n1 +\n");
     for (args, advice) in [
         (&["check", "1 +"][..], "expected a value"),

@@ -38,8 +38,9 @@ fn every_known_expression_is_a_violation_again_in_what_an_h100_returned() {
     let folders = std::fs::read_dir(in_project("triage")).unwrap();
     let records = folders.filter_map(|it| std::fs::read(it.unwrap().path().join("finding.json")).ok());
     let is_in_this_toolkit = |record: &Vec<u8>| {
-        let matrix = serde_json::from_slice::<serde_json::Value>(record).unwrap()["matrix"].take();
-        matrix.as_array().unwrap().iter().any(|cell| cell["toolkit"] == "13.0.88" && cell["status"] == "present")
+        let record: serde_json::Value = serde_json::from_slice(record).unwrap();
+        let is_its_own = |cell: &serde_json::Value| cell["toolkit"] == "13.0.88" && cell["arch"] == record["arch"];
+        crate::cells_of(&record).iter().any(|cell| is_its_own(cell) && cell["status"] == "present")
     };
     // The recording is of the corpus, which holds no programs. The compiled code of one shows its wrong value.
     let is_program =
@@ -67,7 +68,7 @@ fn every_known_expression_is_a_violation_again_in_what_an_h100_returned() {
 
 #[test]
 fn a_finding_that_needs_a_gpu_is_not_called_fixed_without_one() {
-    let ran = Scratch::new().run(&["replay", &in_project("triage/yn-of-minus-zero"), "--no-gpu", "--json"]).exits(0);
+    let ran = Scratch::new().run(&["replay", &in_project("triage/yn-of-minus-zero"), "--no-gpu", "--json"]).exits(2);
     assert_eq!(ran.summary()["replayed"][0]["status"], "needs a GPU");
 }
 

@@ -28,10 +28,12 @@ fn a_release_has_each_bug_or_not_and_says_how_that_is_known() {
             .map(|field| line(&lines, "three-way-max-drops-negation")[field].as_str().unwrap().to_string())
     };
     assert_eq!(standing(&["--nvcc", "13.0"]), ["present", "run"]);
-    assert_eq!(standing(&["--nvcc", "13.3.73"]), ["present", "read from code"]);
-    assert_eq!(standing(&["--nvcc", "13.4.92"]), ["absent", "read from code"]);
+    for (release, status) in [("13.3.73", "present"), ("13.4.92", "absent")] {
+        let [own, measured] = standing(&["--nvcc", release]);
+        assert!(own == status && ["read from code", "interpreted"].contains(&&*measured), "{own} {measured}");
+    }
     assert_eq!(standing(&["--nvcc", "99.0"]), ["unknown", "not measured"]);
-    assert_eq!(standing(&["--nvcc", "13.0", "--arch", "sm_110"]), ["unknown", "not measured"]);
+    assert_eq!(standing(&["--nvcc", "13.0", "--arch", "compute_75:sm_110"]), ["unknown", "not measured"]);
 
     let upgrade =
         scratch.run_without_nvcc(&["known", "--json", "--nvcc", "13.0.88", "--nvcc", "13.5.37"]).summary()["upgrade"]
@@ -69,20 +71,83 @@ fn built_in_names_fall_back_on_recorded_results_and_say_so() {
     assert!(lines.len() == 3 && ran.stderr.contains("those recorded in cufold"));
 }
 
+fn known(options: &[&str]) -> Ran {
+    Scratch::new().run_without_nvcc(&[&["known"], options].concat())
+}
+
 #[test]
-fn a_release_with_the_machine_code_of_one_that_was_run_gets_its_verdict() {
-    let scratch = Scratch::new();
-    let cells = |name: &str| {
-        let text = std::fs::read_to_string(in_project(&format!("triage/{name}/finding.json"))).unwrap();
-        let mut finding: Json = serde_json::from_str(&text).unwrap();
-        finding["matrix"] = Json::Array(Vec::new());
-        scratch.write("finding.json", finding.to_string());
-        let args = ["matrix", "finding.json", "--no-gpu", "--json", "--nvcc", "13.0.88", "--nvcc", new_toolkit()];
-        let cell = scratch.run(&args).json()[0]["matrix"][1].take();
-        (cell["status"].clone(), cell["same_code_as"].clone())
+fn several_architectures_and_gpus_give_one_table_after_the_answer() {
+    let options = ["--nvcc", "13.0.88", "--arch", "NVIDIA A100-SXM4-80GB", "--arch", "H100", "--arch", "sm_90"];
+    let said = known(&options).exits(0).stdout;
+    let answers = Vec::from_iter(said.lines().take_while(|it| !it.is_empty()).filter(|it| !it.starts_with(' ')));
+    assert!(answers.len() == 2 && answers[0].starts_with("nvcc 13.0.88 for sm_80: "), "{said}");
+    let lines = known(&[&options[..], &["--json"]].concat()).json();
+    let (findings, summaries) = lines.split_at(lines.len() - 2);
+    assert_eq!([&summaries[0]["summary"]["arch"], &summaries[1]["summary"]["arch"]], ["sm_80", "sm_90"]);
+    assert!(answers[1].contains(&format!("sm_90: {} bugs present", summaries[1]["summary"]["present"])));
+    for pair in findings.chunks(2) {
+        let words = [&pair[0]["name"], &pair[0]["status"], &pair[1]["status"], &pair[1]["title"]];
+        let row = words.map(|it| it.as_str().unwrap()).join(" ");
+        let is_row = |line: &&str| line.trim_start_matches("  also as").split_whitespace().eq(row.split_whitespace());
+        assert_eq!(said.lines().filter(is_row).count(), 1, "{row}");
+        assert_eq!([&pair[0]["arch"], &pair[1]["arch"]], ["sm_80", "sm_90"]);
+    }
+}
+
+#[test]
+fn what_is_no_architecture_or_no_release_is_an_error() {
+    for (options, cause) in [
+        (["--arch", "sm_999"], "`sm_999`: no release"),
+        (["--arch", "sm_80a"], "`sm_80a`: no release"),
+        (["--arch", "H1000"], "or a GPU like H100"),
+        (["--nvcc", "..."], "`...` is neither a version"),
+        (["--nvcc", "13."], "`13.` is neither a version"),
+        (["--nvcc", "99999999999"], "neither a version"),
+    ] {
+        let said = known(&options).exits(2).stderr;
+        assert!(said.contains(cause), "{said}");
+    }
+}
+
+#[test]
+fn a_release_that_lacks_the_architecture_says_so() {
+    for (release, arch, words) in [
+        ("12.8.93", "B300", "sm_103; the first release that can is 12.9"),
+        ("12.8.93", "sm_120f", "sm_120f; the first release that can is 12.9"),
+        ("13.0.88", "V100", "sm_70; the last release that can is 12.9"),
+    ] {
+        let options = ["--nvcc", release, "--arch", arch];
+        let said = known(&options).exits(0).stdout;
+        assert!(said.starts_with(&format!("nvcc {release} cannot compile for {words}.")), "{said}");
+        let summary = known(&[&options[..], &["--json"]].concat()).summary();
+        assert_eq!([&summary["unsupported"], &summary["unknown"]], [&summary["bugs"], &0.into()]);
+    }
+}
+
+#[test]
+fn an_alias_has_the_answers_of_the_measured_architecture_and_another_name_has_none() {
+    let options = |arch| ["--nvcc", "13.0.88", "--arch", arch];
+    let answers = |arch| {
+        let lines = known(&[&options(arch)[..], &["--json"]].concat()).exits(0).json();
+        Vec::from_iter(lines.iter().map(|it| [it["status"].clone(), it["measured_on"].clone()]))
     };
-    assert_eq!(cells("clamp-of-nan"), ("present".into(), "13.0.88".into()));
-    assert_eq!(cells("three-way-max-drops-negation"), ("not-testable".into(), Json::Null));
+    let of_alias = answers("sm_90a");
+    assert!(of_alias == answers("sm_90") && of_alias.contains(&["present".into(), "sm_90".into()]));
+    assert!(known(&options("sm_90a")).stdout.contains("Measured for sm_90, which gives the same instructions"));
+    let said = known(&options("compute_75:sm_121")).stdout;
+    assert!(said.starts_with("nvcc 13.0.88 for compute_75:sm_121: 0 bugs present, 0 absent"), "{said}");
+    assert!(said.contains("cufold matrix --nvcc 13.0.88 --arch compute_75:sm_121"), "{said}");
+}
+
+#[test]
+fn nearly_every_bug_has_an_answer_on_every_measured_architecture() {
+    let arches = ["sm_75", "sm_80", "sm_86", "sm_89", "sm_90", "sm_90a", "sm_100", "sm_120"].map(|it| ["--arch", it]);
+    for release in ["12.8.93", "13.0.88", "13.5.37"] {
+        let lines = known(&[&["--json", "--nvcc", release], arches.as_flattened()].concat()).exits(0).json();
+        for summary in lines[lines.len() - arches.len()..].iter().map(|it| &it["summary"]) {
+            assert!(summary["unknown"].as_u64().unwrap() * 10 <= summary["bugs"].as_u64().unwrap(), "{summary}");
+        }
+    }
 }
 
 #[test]

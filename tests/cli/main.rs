@@ -29,6 +29,7 @@ mod shards;
 mod statements;
 mod stored;
 mod surface;
+mod surveys;
 mod table;
 mod triage;
 mod typed;
@@ -164,6 +165,27 @@ fn new_toolkit() -> &'static str {
     static INSTALLED: LazyLock<Ran> = LazyLock::new(|| Scratch::new().run(&["toolkit", "install", "13.5.37"]).exits(0));
     LazyLock::force(&INSTALLED);
     "13.5.37"
+}
+
+/// The cells of a stored record of format 2, read as docs/formats.md describes it.
+fn cells_of(record: &Json) -> Vec<Json> {
+    let list = |value: &Json| value.as_array().unwrap().clone();
+    let (toolkits, mut cells) = (list(&record["matrix"]["toolkits"]), Vec::new());
+    for mut group in list(&record["matrix"]["groups"]) {
+        let [arches, ranges] =
+            ["arches", "toolkits"].map(|it| list(&group.as_object_mut().unwrap().remove(it).unwrap()));
+        for range in ranges {
+            let ends = range.as_str().unwrap().split(" to ");
+            let ends = Vec::from_iter(ends.map(|end| toolkits.iter().position(|it| it == end).unwrap()));
+            for toolkit in &toolkits[ends[0]..=ends[ends.len() - 1]] {
+                for arch in &arches {
+                    (group["toolkit"], group["arch"]) = (toolkit.clone(), arch.clone());
+                    cells.push(group.clone());
+                }
+            }
+        }
+    }
+    cells
 }
 
 fn path_with_toolkit() -> String {

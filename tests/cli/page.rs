@@ -11,15 +11,18 @@ const PROBE: &str = r#"<script>onload = async () => {
   navigator.clipboard.writeText = async text => { copied = text; };
   await all("button")[0].onclick();
   const filters = document.getElementById("filters");
-  const kept = ([name, value]) => {
+  const kept = ([name, value, release]) => {
     filters.reset();
+    filters.elements.release.value = release ?? "";
     filters.elements[name].value = value;
     filters.oninput();
     return all('#overview tr:not([hidden]) a').map(it => it.textContent[0]).join("") + all("article:not([hidden])").length;
   };
   const filtered = [["release", "13.0.88"], ["release", "13.5.37"], ["stage", "ptxas"], ["text", "DP4A"], ["text", ""]].map(kept);
+  const by_arch = [["arch", "sm_90"], ["arch", "sm_87"], ["arch", "sm_87", "13.0.88"], ["arch", "sm_87", "13.5.37"]]
+    .map(it => `${kept(it)}: ${filters.querySelector("output").textContent}`);
   document.documentElement.textContent = encodeURIComponent(JSON.stringify({
-    copied, filtered, title: document.title, text: document.body.textContent, button: all("button")[0].textContent,
+    copied, filtered, by_arch, title: document.title, text: document.body.textContent, button: all("button")[0].textContent,
     cases: all("h3").map(it => it.textContent), marked: all("article").map(it => it.querySelectorAll("mark").length),
     wrong_cells: all(".matrix .wrong").length, plots: all("img").map(it => it.naturalWidth),
     fetched: performance.getEntriesByType("resource").length,
@@ -35,6 +38,11 @@ fn filled() -> Scratch {
         let mut record: Json = serde_json::from_str(&text).unwrap();
         record["workaround"] = json!({ "text": MARKUP, "source": "gpu", "build": "-O3", "bits": "0x1" });
         record["gpu"] = MARKUP.into();
+        if name == "copysign-of-nan" {
+            let cell = |toolkit, status| json!({ "arches": ["sm_87"], "toolkits": [toolkit], "status": status });
+            let groups = record["matrix"]["groups"].as_array_mut().unwrap();
+            groups.extend([cell("13.0.88", "present"), cell("13.5.37", "absent")]);
+        }
         std::fs::create_dir(scratch.path(&format!("out/{name}"))).unwrap();
         scratch.write(&format!("out/{name}/finding.json"), record.to_string());
     }
@@ -75,6 +83,8 @@ fn the_page_shows_findings_by_harm_in_chromium_and_copies_their_reports() {
     assert_eq!(shown["copied"], scratch.read("out/rint-to-integer-above-half/report.md"));
     assert!(shown["cases"][0].as_str().unwrap().starts_with("ptxas folds llrint"));
     assert_eq!(shown["filtered"], json!(["rc2", "rcd3", "r1", "d1", "rcd3"]));
+    let [one, none] = ["c1: 1", "0: 0"].map(|it| format!("{it} of 3 reports; not decided there for 2 more"));
+    assert_eq!(shown["by_arch"], json!(["rcd3: 3 of 3 reports", one, one, none]));
     assert_eq!([&shown["marked"], &shown["plots"], &shown["fetched"]], [&json!([1, 1, 0]), &json!([7]), &json!(0)]);
     assert!(shown["wrong_cells"].as_u64() >= Some(2));
     assert!([MARKUP, "sweep --ops '__brev'"].iter().all(|it| shown["text"].as_str().unwrap().contains(it)));

@@ -79,13 +79,14 @@ fn every_excerpt_has_the_labels_that_it_jumps_to_and_the_lines_that_it_marks() {
 fn the_readme_the_index_the_page_and_known_give_one_count() {
     let scratch = Scratch::new();
     let listed = scratch.run_without_nvcc(&["known"]).exits(0).stdout;
-    let count = listed.lines().next().unwrap().strip_prefix("cufold knows ").unwrap().trim_end_matches('.');
+    let count = listed.lines().find_map(|it| it.strip_prefix("cufold knows ")).unwrap().trim_end_matches('.');
     scratch.run(&["report", &in_project("triage"), "--out", "page.html"]).exits(0);
     for file in [in_project("README.md"), in_project("triage/README.md"), "page.html".into()] {
         assert!(scratch.read(&file).contains(count), "{file} lacks `{count}`");
     }
     let summary = scratch.run_without_nvcc(&["known", "--json"]).summary();
-    let total: u64 = ["present", "absent", "unknown"].iter().map(|it| summary[it].as_u64().unwrap()).sum();
+    let total: u64 =
+        ["present", "absent", "unknown", "unsupported"].iter().map(|it| summary[it].as_u64().unwrap()).sum();
     assert!(count.starts_with(&format!("{total} bugs: ")) && summary["bugs"] == total, "{summary}");
 }
 
@@ -108,7 +109,7 @@ fn a_withdrawn_name_gets_an_answer_and_a_stored_copy_opens_without_accusing() {
     assert!(
         scratch.read("page.html").contains("0 bugs") && scratch.read("junit.xml").contains(r#"tests="3" failures="0""#)
     );
-    scratch.run(&["replay", "kept", "--no-gpu"]).exits(0);
+    scratch.run(&["replay", "kept", "--no-gpu"]).exits(2);
     let said = scratch.run(&["matrix", "kept", "--no-gpu", "--nvcc", "13.0.88"]).exits(0).stdout;
     assert!(!said.contains("right ("), "{said}");
     scratch.run(&["merge", "kept", "--out", "merged"]).exits(0);

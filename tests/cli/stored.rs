@@ -18,7 +18,7 @@ fn two_folders_of_one_id_from_the_first_release_open_and_become_one() {
     scratch.run_without_nvcc(&["merge", "in", "--out", "out"]).exits(0);
     assert_eq!(scratch.findings("out"), ["half-fma-ptxas-71c097", "half-negate-ptxas-79f9af"]);
     scratch.run_without_nvcc(&["report", "in"]).exits(0);
-    let summary = scratch.run(&["replay", "in", "--no-gpu", "--json"]).exits(0).summary();
+    let summary = scratch.run(&["replay", "in", "--no-gpu", "--json"]).exits(2).summary();
     assert_eq!(summary["replayed"].as_array().unwrap().len(), 3);
 }
 
@@ -89,8 +89,9 @@ fn programs_crashes_and_covers_of_an_earlier_release_are_written_again_whole() {
     let (old, new) = (records("in"), records("out"));
     assert!(old.len() == 4 && old.values().any(|it| it["covers"].is_array()));
     for (id, record) in old {
-        // The words of a rule are worked out anew.
-        for (field, value) in record.as_object().unwrap().iter().filter(|(field, _)| *field != "rule") {
+        // The words of a rule are worked out anew, and another test follows the matrix into its new format.
+        let is_kept = |field: &str| !["rule", "matrix", "format", "cufold_crash"].contains(&field);
+        for (field, value) in record.as_object().unwrap().iter().filter(|(field, _)| is_kept(field)) {
             assert_eq!(&new[&id][field], value, "{id} {field}");
         }
     }

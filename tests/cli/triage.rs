@@ -94,7 +94,7 @@ fn compare_tells_broken_from_fixed_and_a_fold_that_went_away_from_both() {
     };
     assert_eq!(changes(&new, "llrint,floor", &[], 1), ["broken floor(-1.5)".into(), format!("fixed {LLRINT_BUG}")]);
     let hidden = planted(&scratch, "hidden", "13.1.0", "s/= llrint(/= llrint(in[0].bits * 0.0 + /");
-    assert_eq!(changes(&hidden, "llrint", &["--known-only"], 0), [format!("not-testable {LLRINT_BUG}")]);
+    assert_eq!(changes(&hidden, "llrint", &["--known-only"], 2), [format!("not-testable {LLRINT_BUG}")]);
 }
 
 #[test]

@@ -113,6 +113,7 @@ fn listed(line: &str) -> Option<Instruction<'_>> {
 
 /// The instructions of a listing, without their encodings and the padding at the end. Releases number their labels
 /// differently, so a branch names the place of the instruction that it goes to.
+#[cfg_attr(not(test), allow(dead_code, reason = "a test compares architectures with it"))]
 pub fn instructions(listing: &str) -> Result<Vec<String>> {
     let mut all = Vec::new();
     for function in functions(listing)? {

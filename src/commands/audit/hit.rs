@@ -72,12 +72,12 @@ impl Hit {
             CompiledCode::NotCompared => "but its compiled code could not be compared",
             CompiledCode::Differs => "but it is compiled to other instructions, so the bug may not show here",
         };
-        let standing = Standing::of(finding, &target.toolkit.version, &target.arch.to_string());
+        let standing = Standing::of(finding, &target.toolkit.version, &target.arch);
         let unmeasured = format!(" The bug was not measured with nvcc {} for {}.", target.toolkit.version, target.arch);
         let shown = format!(
             "This code has the dataflow of the bug's reproducer, {comparison}. It was not run, and the failing input \
              may never occur in it.{}",
-            if standing.status == Status::Unknown { &unmeasured } else { "" }
+            if matches!(standing.status, Status::Unknown | Status::Unsupported) { &unmeasured } else { "" }
         );
         let extent = finding.instance.report_parts(finding).extent;
         Hit {

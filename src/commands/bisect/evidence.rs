@@ -65,7 +65,7 @@ impl Bisection {
     fn is_cured(&self, hit: &Hit) -> bool {
         let is_in = |release: &str| {
             let entry = hit.known_as.as_deref().and_then(known::find);
-            entry.is_some_and(|it| Standing::of(it, release, &it.target.arch.to_string()).status == Status::Present)
+            entry.is_some_and(|it| Standing::of(it, release, &it.target.arch).status == Status::Present)
         };
         match (self.blame, self.releases.as_ref().and_then(|it| it.passing())) {
             (_, Some(release)) if is_in(release) => false,

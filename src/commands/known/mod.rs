@@ -3,10 +3,13 @@
 use crate::error::{Error, Result};
 use crate::finding::{Baseline, Finding, releases_of, shipped_files};
 use crate::kinds::KINDS;
+mod aliases;
+mod question;
 mod standing;
 mod withdrawn;
 
-pub use standing::{Standing, Status};
+pub use question::Question;
+pub use standing::{Standing, Status, lack_of_support};
 pub use withdrawn::withdrawn;
 
 use std::sync::LazyLock;
