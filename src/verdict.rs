@@ -41,6 +41,11 @@ pub enum UndecidedReason {
 }
 
 impl UndecidedReason {
+    /// Whether a run on a GPU would remove it.
+    pub fn is_settled_by_gpu(self) -> bool {
+        (UndecidedReason::NeedsGpu..=UndecidedReason::InterpreterStopped).contains(&self)
+    }
+
     pub fn reason(self) -> &'static str {
         match self {
             UndecidedReason::Undefined => "undefined behaviour",

@@ -24,14 +24,19 @@ pub(super) fn failure_in(outcome: &Outcome, sought: &Failure) -> Option<Failure>
 impl Tester {
     /// `None` if it does not fail again, or if its right result is in doubt.
     pub fn confirm(&self, suspect: &Suspect) -> Result<Option<Finding>> {
+        self.confirm_with(suspect, false)
+    }
+
+    /// `is_controlled` says that an interpreted wrong value has been held to its controls already.
+    pub(super) fn confirm_with(&self, suspect: &Suspect, is_controlled: bool) -> Result<Option<Finding>> {
         let finding = match suspect.failure.is_to_compile() {
             true => self.confirm_failure_to_compile(suspect)?,
-            false => self.confirm_wrong_code(suspect)?,
+            false => self.confirm_wrong_code(suspect, is_controlled)?,
         };
         Ok(finding.map(|finding| Finding { machine: self.machine(), ..finding }))
     }
 
-    fn confirm_wrong_code(&self, suspect: &Suspect) -> Result<Option<Finding>> {
+    fn confirm_wrong_code(&self, suspect: &Suspect, is_controlled: bool) -> Result<Option<Finding>> {
         let (instance, mut target) = (suspect.instance.as_ref(), self.target().clone());
         if instance.obstacle(&target).or_else(|| instance.doubt(target.oracle_flags())).is_some() {
             return Ok(None);
@@ -39,7 +44,7 @@ impl Tester {
         target.add_compile_paths([suspect.build]);
         let builds = [instance.builds(&target), instance.builds_for_blame(self)].concat();
         let mut outcomes = self.in_builds(instance, &builds, &suspect.failure)?;
-        hold_to_controls(outcomes.iter_mut().flat_map(|it| &mut it.1));
+        hold_to_controls(outcomes.iter_mut().filter(|_| !is_controlled).flat_map(|it| &mut it.1));
         let mut searched = outcomes.iter().filter(|(build, _)| !build.is_for_evidence());
         let failing = searched.find_map(|(build, it)| Some((*build, failure_in(it, &suspect.failure)?)));
         let Some((build, failure)) = failing else { return Ok(None) };

@@ -22,8 +22,9 @@ pub struct Replayed {
 impl Replayed {
     pub fn new(tester: &Tester, old: &Regression) -> Result<Replayed> {
         let cell = tester.recheck(old)?;
-        let confirm =
-            |(build, failure)| tester.confirm(&Suspect::new(old.instance.clone(), build, failure)).transpose();
+        let confirm = |(build, failure)| {
+            tester.confirm_with(&Suspect::new(old.instance.clone(), build, failure), true).transpose()
+        };
         let mut found = cell.wrong.clone().and_then(confirm).transpose()?;
         found.iter_mut().for_each(|it| tester.engine.baseline.identify(it));
         let is_as_before = found.as_ref().is_some_and(|new| {

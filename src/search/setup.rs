@@ -59,7 +59,7 @@ impl Common {
     }
 
     pub fn architectures(&self) -> Result<Vec<Arch>> {
-        self.arch.iter().map(|text| Arch::parse(text)).collect()
+        self.arch.iter().map(|text| Arch::named(text)).collect()
     }
 }
 

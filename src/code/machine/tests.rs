@@ -15,7 +15,8 @@ const END: &str = "STG.E desc[UR4][R2.64], R5; EXIT";
 /// The words that four threads store from R5 after the instructions. The first of those is at the address 0x40.
 fn run(instructions: &str, choices: Choices) -> Result<(Vec<u32>, Trace), Stop> {
     let text = [START, instructions, END].join("; ");
-    let decode = |(text, next): (&str, u64)| Arc::new(Instruction::decode(sass::Instruction::parse(text).unwrap(), 16 * next));
+    let decode =
+        |(text, next): (&str, u64)| Arc::new(Instruction::decode(sass::Instruction::parse(text).unwrap(), 16 * next));
     let code: Vec<_> = text.split("; ").zip(1..).map(decode).collect();
     let kernel = Kernel { code: 0..code.len(), parameters: vec![(0, 8)], shared_bytes: 16, banks: Vec::new() };
     let (layout, kernels) = (DriverLayout::of(90).unwrap(), [("k".into(), kernel)].into_iter().collect());

@@ -60,18 +60,18 @@ fn best(a: i128, b: i128, is_least: bool, rectifies: bool) -> i128 {
     if is_least { a.min(b) } else { a.max(b) }.max(if rectifies { 0 } else { i128::MIN })
 }
 
-/// The predicates say, for the lower and the upper half, that the first source won or tied.
+/// The predicates say, for the lowest and the highest part, that the first source won or tied.
 fn extreme(f: &mut Fields) -> Option<Action> {
     let (ty, rectifies, d) = (part_type(f), f.has("RELU"), f.destination(32)?);
     let results = [f.optional_predicate_result()?, f.optional_predicate_result()?];
-    if results != [Predicate::DISCARDED; 2] && (ty.bits != 16 || rectifies) {
+    if results != [Predicate::DISCARDED; 2] && ty.bits == 8 {
         return None;
     }
     let (a, b, is_least) = (plain(f)?, plain(f)?, f.condition()?);
     each(move |t| {
-        let winner = |at| best(part(t, a, ty, at), part(t, b, ty, at), t.holds(is_least), rectifies);
-        let (word, won) = (pack(ty, winner), [0, 16].map(|at| winner(at) == part(t, a, ty, at)));
-        t.set(d, word);
+        let winner = |at, rectifies| best(part(t, a, ty, at), part(t, b, ty, at), t.holds(is_least), rectifies);
+        let won = [0, 32 - ty.bits].map(|at| winner(at, false) == part(t, a, ty, at));
+        t.set(d, pack(ty, |at| winner(at, rectifies)));
         t.set_predicates(results, won);
     })
 }
