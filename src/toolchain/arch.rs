@@ -93,9 +93,9 @@ impl Arch {
         both.contains(both.first).then_some(both)
     }
 
-    /// Whether its code may use what only one GPU or one family has, as that of `sm_90a` and `sm_100f` may.
+    /// Whether its source may use what only one GPU or one family has, as that for `sm_90a` and `sm_100f` may.
     pub fn has_suffix(&self) -> bool {
-        [&self.compute, &self.sm].iter().any(|name| name.ends_with(['a', 'f']))
+        self.compute.ends_with(['a', 'f'])
     }
 
     /// Machine code runs on GPUs of its own major version, from its own minor version up.
@@ -111,11 +111,6 @@ impl Arch {
     /// The virtual one, which decides what the source may use.
     pub fn number(&self) -> u32 {
         number(&self.compute).unwrap_or(0)
-    }
-
-    /// Whether the virtual one ends in `a` or `f`, which adds the instructions of one GPU or one family of them.
-    pub fn has_suffix(&self) -> bool {
-        self.compute.ends_with(['a', 'f'])
     }
 
     /// That of the machine code.
