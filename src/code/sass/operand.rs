@@ -51,7 +51,8 @@ impl<'a> Operand<'a> {
         let (is_uniform, plain) = name.strip_prefix('U').map_or((false, name), |it| (true, it));
         let value = match plain.as_bytes() {
             _ if rest.starts_with('[') => {
-                let brackets = rest.split_inclusive(']').filter_map(|it| it.strip_prefix('[')?.strip_suffix(']'));
+                let brackets =
+                    rest.split_inclusive(']').filter_map(|it| it.trim_start().strip_prefix('[')?.strip_suffix(']'));
                 let terms = brackets.map(|it| list(it, b"+ ")).collect::<Option<_>>();
                 terms.map_or(Value::Other, |it| Value::Memory(name, it))
             }
@@ -63,6 +64,7 @@ impl<'a> Operand<'a> {
             [b'0', b'x', ..] if !is_uniform => u64::from_str_radix(&body[2..], 16).map_or(Value::Other, Value::Integer),
             _ => body.strip_prefix("`(").and_then(|it| it.strip_suffix(')')).map_or(Value::Other, Value::Label),
         };
+        let rest = if let Value::Memory(..) = value { rest.rsplit(']').next().unwrap_or_default() } else { rest };
         let selector = if rest.starts_with(['.', '|']) && value != Value::Other { rest.trim_matches('|') } else { "" };
         Operand { text, signs, selector: selector.strip_prefix(".reuse").unwrap_or(selector), value }
     }
@@ -98,6 +100,8 @@ pub fn list<'a>(text: &'a str, separators: &[u8]) -> Option<Vec<Operand<'a>>> {
         match byte {
             b'(' | b'[' | b'{' => depth = Some(depth + 1).filter(|&it| it <= MOST_NESTING)?,
             b')' | b']' | b'}' => depth = depth.checked_sub(1)?,
+            // Some listings have a space inside `c[0x0] [0x160]`.
+            b' ' if text[..at].ends_with(']') && text[at..].starts_with(" [") => {}
             b',' | b' ' | b'+' if depth == 0 && separators.contains(&byte) => {
                 all.extend((start < at).then(|| Operand::parse(&text[start..at])));
                 start = at + 1;

@@ -9,7 +9,7 @@ use crate::number::Ty;
 use rug::float::Round;
 
 pub const OPCODES: &[(&str, Reader)] = &[
-    ("HADD2", |f| if f.has("F32") { widen(f) } else { arithmetic(f, Operation::Add) }),
+    ("HADD2", |f| arithmetic(f, Operation::Add)),
     ("HMUL2", |f| arithmetic(f, Operation::Multiply)),
     ("HFMA2", |f| arithmetic(f, Operation::MultiplyAdd)),
     ("HMNMX2", |f| extreme(f, 2)),
@@ -68,6 +68,9 @@ fn both(half: impl Fn(usize) -> u64) -> u64 {
 }
 
 fn arithmetic(f: &mut Fields, operation: Operation) -> Option<Action> {
+    if f.has("F32") {
+        return widen(f, operation);
+    }
     let ty = half_type(f);
     let (it, rectifies, d) = (Arithmetic::read(f, operation, ty), f.has("RELU"), f.destination(32)?);
     let [a, b, c] = it.sources(|| Halves::read(f), Halves::ZERO)?;
@@ -77,9 +80,9 @@ fn arithmetic(f: &mut Fields, operation: Operation) -> Option<Action> {
     })
 }
 
-/// The sum of the lower halves as a float of 32 bits, which is how a half is converted.
-fn widen(f: &mut Fields) -> Option<Action> {
-    let (ty, it, d) = (FloatType::of(Ty::F16), Arithmetic::read(f, Operation::Add, Ty::F32), f.destination(32)?);
+/// On the lower halves, with a result of 32 bits. A half is converted by adding -0 to it.
+fn widen(f: &mut Fields, operation: Operation) -> Option<Action> {
+    let (ty, it, d) = (FloatType::of(Ty::F16), Arithmetic::read(f, operation, Ty::F32), f.destination(32)?);
     let sources = it.sources(|| Halves::read(f), Halves::ZERO)?;
     each(move |t| {
         let wide = |own: Halves| it.ty.encode(ty.decode(ty.flushed(own.get(t, 0, &ty), it.flushes)), Round::Nearest);
