@@ -28,6 +28,7 @@ pub fn run(args: &CalibrateArgs) -> Result<Actionable> {
         })?;
     given.record.as_deref().map_or(Ok(()), crate::files::check_writable)?;
     if is_live {
+        crate::interrupt::abandon_compiles_first();
         remark(format_args!("seed {seed}"));
         calibrate::run_cases(&setup, &args.selection.ops, args.shard, seed, args.time)?;
     }
@@ -45,7 +46,11 @@ pub fn run(args: &CalibrateArgs) -> Result<Actionable> {
         say(format_args!("forms:    {} agreed, of which {} were not calibrated before", all.forms.len(), new.len()));
         new.chunks(6).for_each(|it| say(format_args!("          {}", it.join(" "))));
     }
-    given.record.iter().try_for_each(|path| calibrate::record(&setup, samples.clone(), path))?;
+    given
+        .record
+        .iter()
+        .filter(|_| !crate::interrupt::is_interrupted())
+        .try_for_each(|path| calibrate::record(&setup, samples.clone(), path))?;
     match all.cases_interpreted * 2 > all.cases {
         false if all.differing == 0 => Err(Error::Toolchain("less than half of the cases could be interpreted".into())),
         _ => Ok(all.differing > 0),

@@ -5,6 +5,7 @@ use crate::expr::generate::sweep::Variants;
 use crate::expr::hunt::sweep::Sweep;
 use crate::finding::campaign_state::Shard;
 use crate::finding::{Batches, CampaignSettings, Steering, kind_of};
+use crate::interrupt::is_interrupted;
 use crate::kinds::KINDS;
 use crate::ops;
 use crate::run::archive::{RECORDING, RecordedRun, Setting, StoredCase, StoredFile};
@@ -19,6 +20,7 @@ use indexmap::IndexMap;
 use rayon::prelude::*;
 use std::collections::BTreeMap;
 use std::path::Path;
+use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
 /// How many of the recorded cases execute each form, where so many were met.
@@ -30,14 +32,14 @@ pub fn run_cases(setup: &Setup, wanted: &[String], shard: Option<Shard>, seed: u
     let (testers, progress) = (setup.testers()?, Progress::start());
     let examine = |batches: &dyn Batches, batch: u64, testers: &[&Tester]| {
         let runners = Vec::from_iter(testers.iter().map(|&it| it as &dyn Runner));
-        let examined = batches.examine(batch, &runners).transpose()?;
-        examined.iter().flatten().for_each(|it| progress.advance(&it.counts, "cases"));
-        Ok::<_, Error>(())
+        match batches.examine(batch, &runners) {
+            Some(Ok(examined)) => examined.iter().for_each(|it| progress.advance(&it.counts, "cases")),
+            None | Some(Err(Error::Interrupted)) => {}
+            Some(Err(error)) => return Err(error),
+        }
+        Ok(())
     };
     let sweep = Sweep::new(&available(ops::select_for_sweep(wanted)?, &testers)?, Variants::All);
-    let batches = (0..sweep.len()).filter(|&it| shard.is_none_or(|shard| shard.has(it)));
-    batches.par_bridge().try_for_each(|batch| examine(&sweep, batch, &Vec::from_iter(&testers)))?;
-
     let variations = setup.variations(testers[0].target())?;
     let settings = CampaignSettings {
         strategy: CampaignSettings::MIXED,
@@ -49,9 +51,14 @@ pub fn run_cases(setup: &Setup, wanted: &[String], shard: Option<Shard>, seed: u
         shards: 1,
         steering: Steering::default(),
     };
-    let (campaign, all, started) =
-        (Campaign::new(KINDS, &settings), Vec::from_iter(testers.iter().chain(&variations)), Instant::now());
-    (0..).take_while(|_| started.elapsed() < time).par_bridge().try_for_each(|batch| examine(&campaign, batch, &all))
+    let (campaign, all) = (Campaign::new(KINDS, &settings), Vec::from_iter(testers.iter().chain(&variations)));
+    let swept = (0..sweep.len()).filter(|&it| shard.is_none_or(|shard| shard.has(it)));
+    let swept = swept.map(|batch| (&sweep as &dyn Batches, batch, &all[..testers.len()]));
+    let started = LazyLock::new(Instant::now);
+    let generated =
+        (0..).take_while(|_| started.elapsed() < time).map(|batch| (&campaign as &dyn Batches, batch, &all[..]));
+    let batches = swept.chain(generated).take_while(|_| !is_interrupted());
+    batches.par_bridge().try_for_each(|(batches, batch, testers)| examine(batches, batch, testers))
 }
 
 /// Interprets the files of a recording, and holds that to its results.

@@ -66,6 +66,8 @@ pub struct Evidence {
 pub struct Interpretation {
     /// Whether the wrong value depends on a register or memory that was never written.
     pub reads_unset: bool,
+    /// Whether it depends on the order in which diverged lanes run.
+    pub depends_on_order: bool,
     /// Whether a uniform register was given a value on which the lanes of its warp differed.
     pub lanes_differed: bool,
     /// The forms that were executed, and that have not been held against a GPU.

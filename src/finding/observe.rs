@@ -3,7 +3,7 @@
 use super::{AnyInstance, Counts, Examined, Failure, Instance, Interpretation, Suspect};
 use crate::error::Result;
 use crate::number::{Flags, Value};
-use crate::run::{Job, Obtained, Rounds, Runner, Settled, Source, Words, require_control};
+use crate::run::{Choice, Job, Obtained, Rounds, Runner, Settled, Source, Words, require_control};
 use crate::toolchain::Build;
 use crate::verdict::{Conclusion, Judgement, Observations, UndecidedReason};
 use rustc_hash::FxHashMap;
@@ -39,9 +39,10 @@ pub fn judged(instance: &dyn Instance, obtained: &Obtained, flags: Flags) -> Obs
     let (values, output, _) = worst(&words)?;
     // Padding may hold anything, so only the output itself tells whether junk has a part in it.
     let of_output = |words: &Vec<u64>| instance.values(words).map(|it| it[output]);
-    let reads_unset = judgement == Judgement::Violation && caveats.depends_on_junk(first, of_output);
+    let depends_on = |choice| judgement == Judgement::Violation && caveats.depends_on(choice, first, of_output);
     let interpretation = Interpretation {
-        reads_unset,
+        reads_unset: depends_on(Choice::Junk),
+        depends_on_order: depends_on(Choice::Order),
         lanes_differed: caveats.lanes_differed,
         uncalibrated: caveats.uncalibrated.to_vec(),
     };

@@ -48,13 +48,13 @@ impl<T> Caveats<T> {
         !self.uncalibrated.is_empty()
     }
 
-    /// Whether a part of the result depends on something that was never written.
-    pub fn depends_on_junk<U: PartialEq>(&self, first: &T, part: impl Fn(&T) -> U) -> bool {
-        self.others.iter().any(|(choice, other)| *choice == Choice::Junk && part(other) != part(first))
+    /// Whether a part of the result changes with a choice.
+    pub fn depends_on<U: PartialEq>(&self, choice: Choice, first: &T, part: impl Fn(&T) -> U) -> bool {
+        self.others.iter().any(|(own, other)| *own == choice && part(other) != part(first))
     }
 
-    /// Right code is right with any junk, so a run that is wrong with some decides. The order and the errors of `MUFU`
-    /// that the interpreter tries may be those of no GPU, so a verdict that changes with them is none.
+    /// Right code is right with any junk, and in the order that a GPU takes, so a run that is wrong in either decides.
+    /// The other order and the errors of `MUFU` that are tried may be those of no GPU, so they only raise a doubt.
     pub fn settle<U: PartialEq>(
         &self,
         first: U,
@@ -64,8 +64,9 @@ impl<T> Caveats<T> {
         let (judgement, mut doubt, mut wrong) = (judge(&first), None, None);
         for (choice, other) in self.others.iter().map(|(choice, it)| (*choice, part(it))).filter(|it| it.1 != first) {
             match (choice, judge(&other)) {
-                (Choice::Junk, own) => wrong = (own == Judgement::Violation).then_some(other),
+                (Choice::Junk, own) => wrong = wrong.or((own == Judgement::Violation).then_some(other)),
                 (_, own) if own.verdict() == judgement.verdict() => {}
+                (Choice::Order, _) if judgement == Judgement::Violation => {}
                 (Choice::Order, _) => doubt = Some(UndecidedReason::OrderOfLanes),
                 (Choice::Approximation, _) => doubt = doubt.or(Some(UndecidedReason::ErrorOfChip)),
             }
@@ -102,7 +103,7 @@ mod tests {
     const WRONG: Judgement = Judgement::Violation;
 
     #[test]
-    fn any_junk_accuses_but_order_and_errors_must_all_agree() {
+    fn any_junk_accuses_but_another_order_or_error_only_raises_a_doubt() {
         use {Choice::*, Judgement::Undecided, UndecidedReason::*};
         // Even numbers are right.
         let judge = |it: &u8| if it.is_multiple_of(2) { RIGHT } else { WRONG };
@@ -114,7 +115,8 @@ mod tests {
             (1, vec![(Approximation, 3), (Approximation, 5)], (1, WRONG)),
             (1, vec![(Approximation, 3), (Approximation, 2)], (1, Undecided(ErrorOfChip))),
             (0, vec![(Approximation, 1)], (0, Undecided(ErrorOfChip))),
-            (1, vec![(Order, 0)], (1, Undecided(OrderOfLanes))),
+            (1, vec![(Order, 0)], (1, WRONG)),
+            (0, vec![(Order, 1)], (0, Undecided(OrderOfLanes))),
         ] {
             let it = Caveats { others, ..Caveats::default() }.settle(first, |it| *it, judge);
             assert_eq!((it.result, it.judgement), wanted);

@@ -3,17 +3,19 @@
 use super::caveats::{Caveats, Choice};
 use super::gpu::Work;
 use super::{Obtained, Source, UNWRITTEN, Unit, Words};
-use crate::code::machine::{self, Approximation, Array, Choices, Module, Stop, Trace, array_address};
+use crate::code::machine::{self, Approximation, Array, Choices, Junk, Module, Stop, Trace, array_address};
 use crate::error::{Error, Result, RunFailure};
 use crate::verdict::UndecidedReason;
 use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
-/// A kernel that executes fewer instructions, as one with a single input does, is run with scattered errors too. Errors
-/// that all lean one way can cancel.
+/// A kernel that executes fewer instructions, as one with a single input does, is run with zeros for junk and with
+/// scattered errors too. Errors that all lean one way can cancel.
 const FEW_STEPS: u64 = 50_000;
 pub const SCATTERED_RUNS: u32 = 24;
+/// So many of a kernel's first threads are run again with other junk and in another order.
+const THREADS_RUN_AGAIN: usize = 256;
 
 /// What one kernel gave.
 pub struct KernelRun {
@@ -100,8 +102,19 @@ impl InterpretedFile {
 
     /// The words of one kernel.
     pub fn run_with(&self, kernel: usize, choices: Choices, trace: &mut Trace) -> std::result::Result<Vec<u64>, Stop> {
+        self.run_launches(kernel, usize::MAX, choices, trace)
+    }
+
+    /// The same after at most so many of its launches.
+    fn run_launches(
+        &self,
+        kernel: usize,
+        most: usize,
+        choices: Choices,
+        trace: &mut Trace,
+    ) -> std::result::Result<Vec<u64>, Stop> {
         let KernelRun { words, launches, .. } = &self.kernels[kernel];
-        let mut output = vec![UNWRITTEN; words.len()];
+        let (launches, mut output) = (&launches[..most.min(launches.len())], vec![UNWRITTEN; words.len()]);
         let input = Array::ReadOnly(bytemuck::cast_slice(&self.work.input));
         let mut arrays = [input, Array::Writable(bytemuck::cast_slice_mut(&mut output))];
         self.module.run(&self.work.functions[kernel], launches, &mut arrays, choices, trace).map(|()| output)
@@ -111,15 +124,21 @@ impl InterpretedFile {
     fn run_kernel(&mut self, kernel: usize, trace: &mut Trace) -> std::result::Result<(), (Choice, Stop)> {
         let (usual, before) = (Choices::default(), trace.steps);
         let first = self.run_with(kernel, usual, trace).map_err(|stop| (Choice::Junk, stop))?;
-        let scattered = if trace.steps - before < FEW_STEPS { SCATTERED_RUNS } else { 0 };
-        let (junk, order) = (Choices { flips_junk: true, ..usual }, Choices { reverses_order: true, ..usual });
-        // One run shows that neither matters, which is nearly always so.
-        let matter = self.run_with(kernel, Choices { flips_junk: true, ..order }, trace).as_ref() != Ok(&first);
+        let is_short = trace.steps - before < FEW_STEPS;
+        let scattered = if is_short { SCATTERED_RUNS } else { 0 };
+        let (junk, order) = (Choices { junk: Junk::Flipped, ..usual }, Choices { reverses_order: true, ..usual });
+        // One run shows that neither matters, which is nearly always so. Each launch of the first run had junk already.
+        let launches = &self.kernels[kernel].launches;
+        let tried = THREADS_RUN_AGAIN.div_ceil(launches[0].block[0] as usize).min(launches.len());
+        let again = self.run_launches(kernel, tried, Choices { junk: Junk::Flipped, ..order }, trace);
+        let written = first.len() / launches.len() * tried;
+        let matter = again.map_or(true, |again| again[..written] != first[..written]);
         let errors = [Approximation::Highest, Approximation::Lowest]
             .into_iter()
             .chain((0..scattered).map(Approximation::Scattered));
         let approximates = trace.approximates(&self.module);
-        let further = [(Choice::Junk, junk, matter), (Choice::Order, order, matter)].into_iter().chain(
+        let zeros = (Choice::Junk, Choices { junk: Junk::Zeros, ..usual }, matter || is_short);
+        let further = [(Choice::Junk, junk, matter), zeros, (Choice::Order, order, matter)].into_iter().chain(
             errors.map(|approximation| (Choice::Approximation, Choices { approximation, ..usual }, approximates)),
         );
         for (index, (choice, choices, is_needed)) in further.enumerate() {

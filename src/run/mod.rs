@@ -15,7 +15,7 @@ mod source;
 mod unit;
 
 pub use agreements::{Agreements, Calibration, Sample};
-pub use caveats::{Caveats, Settled, require_control};
+pub use caveats::{Caveats, Choice, Settled, require_control};
 pub use interpreter::Interpreter;
 pub use on_gpu::OnGpu;
 pub use reader::{CodeReader, constants};

@@ -89,7 +89,7 @@ impl Context<'_, '_> {
             let word = match at.checked_sub(first).map(|at| data.get(at..).and_then(<[u8]>::first_chunk)) {
                 None => self.driver[at / 4].ok_or_else(unknown)?,
                 Some(Some(bytes)) => u32::from_le_bytes(*bytes),
-                Some(None) => self.choices.junk(at as u64),
+                Some(None) => self.choices.junk.at(at as u64),
             };
             thread.set_register(place, word >> (8 * (start % 4)));
         }

@@ -127,7 +127,7 @@ impl Module {
             let shared_words = (kernel.shared_bytes + launch.dynamic_shared_bytes).next_multiple_of(SHARED_UNIT) / 4;
             for block in 0..launch.grid.iter().product() {
                 context.block_index = coordinates(block, launch.grid);
-                context.shared = (0..shared_words as u64).flat_map(|at| choices.junk(!at).to_le_bytes()).collect();
+                context.shared = (0..shared_words as u64).flat_map(|at| choices.junk.at(!at).to_le_bytes()).collect();
                 context.run_block(&threads)?;
             }
         }
@@ -146,7 +146,7 @@ impl Kernel {
             return Err(Stop::Unknown("a kernel whose parameters are not those of its launch".into()));
         }
         let end = self.parameters.iter().map(|(offset, size)| offset + size).max().unwrap_or(0);
-        let mut bytes = Vec::from_iter((0..end.div_ceil(4) as u64).flat_map(|at| choices.junk(at).to_le_bytes()));
+        let mut bytes = Vec::from_iter((0..end.div_ceil(4) as u64).flat_map(|at| choices.junk.at(at).to_le_bytes()));
         for (&(offset, size), argument) in self.parameters.iter().zip(arguments) {
             bytes[offset..][..size].copy_from_slice(&argument.to_le_bytes()[..size]);
         }

@@ -70,7 +70,7 @@ impl Context<'_, '_> {
                 let depth = STACK_TOP.checked_sub(address as u32).filter(|&it| it <= STACK_BYTES)? as usize;
                 if depth > thread.stack.len() {
                     let new = (thread.stack.len() / 4..depth.next_multiple_of(64) / 4).rev();
-                    let junk = new.flat_map(|at| self.choices.junk(LOCAL_WINDOW + at as u64).to_le_bytes());
+                    let junk = new.flat_map(|at| self.choices.junk.at(LOCAL_WINDOW + at as u64).to_le_bytes());
                     thread.stack.splice(..0, junk.collect::<Vec<u8>>());
                 }
                 let start = thread.stack.len() - depth;
@@ -99,7 +99,7 @@ impl Context<'_, '_> {
             into.copy_from_slice(own);
             return Some(());
         }
-        let byte = |at: usize| bytes.get(at).copied().unwrap_or(self.choices.junk(at as u64) as u8);
+        let byte = |at: usize| bytes.get(at).copied().unwrap_or(self.choices.junk.at(at as u64) as u8);
         into.iter_mut().zip(offset..).for_each(|(own, at)| *own = byte(at));
         (offset < bytes.len().next_multiple_of(ALLOCATION_BYTES)).then_some(())
     }

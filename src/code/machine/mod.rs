@@ -42,10 +42,9 @@ pub enum Stop {
 /// What a GPU is free to choose. Right code gives a right result under every choice.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Choices {
-    /// Registers, predicates, the stack and shared memory start as junk. This flips every bit of that.
-    pub flips_junk: bool,
-    /// Without it, the lanes that are furthest behind run first, and lanes meet wherever they can. With it, those
-    /// furthest ahead run first, lanes meet only where the code says so, and the last lane speaks for a warp.
+    pub junk: Junk,
+    /// Without it, the first warp runs first, so do the lanes that do not take a branch, and the first lane speaks for its
+    /// warp. That gives what an H100 gives. With it, each is the other way round.
     pub reverses_order: bool,
     pub approximation: Approximation,
 }
@@ -61,13 +60,30 @@ pub enum Approximation {
     Scattered(u32),
 }
 
-impl Choices {
-    /// The junk at a place, which any number may name.
-    fn junk(self, place: u64) -> u32 {
-        mix(place) as u32 ^ if self.flips_junk { u32::MAX } else { 0 }
+/// What registers, predicates, the stack and shared memory hold before they are written.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Junk {
+    #[default]
+    Random,
+    /// The same with every bit flipped.
+    Flipped,
+    /// A test for zero gives the same for the other two.
+    Zeros,
+}
+
+impl Junk {
+    /// That at a place, which any number may name.
+    #[inline]
+    fn at(self, place: u64) -> u32 {
+        match self {
+            Junk::Random => mix(place) as u32,
+            Junk::Flipped => !mix(place) as u32,
+            Junk::Zeros => 0,
+        }
     }
 }
 
+#[inline]
 fn mix(number: u64) -> u64 {
     let product = u128::from(number ^ 0x243f_6a88_85a3_08d3) * 0x9e37_79b9_7f4a_7c15;
     (product as u64 ^ (product >> 64) as u64).wrapping_mul(0x2545_f491_4f6c_dd1d) >> 16

@@ -35,7 +35,7 @@ fn stop(instructions: &str) -> Stop {
     run(instructions, Choices::default()).err().expect(instructions)
 }
 
-const USUAL: Choices = Choices { flips_junk: false, reverses_order: false, approximation: Approximation::Nearest };
+const USUAL: Choices = Choices { junk: Junk::Random, reverses_order: false, approximation: Approximation::Nearest };
 const REVERSED: Choices = Choices { reverses_order: true, ..USUAL };
 
 #[test]
@@ -74,7 +74,7 @@ fn bad_accesses_fault_and_a_loop_without_end_is_stopped() {
 
 #[test]
 fn what_was_never_written_changes_with_the_junk() {
-    let flipped = Choices { flips_junk: true, ..USUAL };
+    let flipped = Choices { junk: Junk::Flipped, ..USUAL };
     for reading in
         ["MOV R5, R9", "MOV R5, UR9", "SEL R5, RZ, 0x1, P3", "LDS R5, [0x4]", "LDC R1, c[0x0][0x28]; LDL R5, [R1+-0x4]"]
     {
@@ -92,14 +92,21 @@ fn a_uniform_register_has_one_value_for_lanes_that_differ() {
 }
 
 #[test]
-fn diverged_lanes_are_sure_to_meet_only_where_the_code_makes_them() {
+fn diverged_lanes_meet_only_where_the_code_makes_them() {
     let parted = |meeting| {
         format!("BSSY B0, 0x90; ISETP.LT.AND P0, PT, R0, 0x1, PT; @P0 BRA 0x80; NOP; {meeting}; VOTE.ANY R5, PT, PT")
     };
     for meeting in ["BSYNC B0", "WARPSYNC 0xffffffff", "BAR.SYNC 0x0"] {
         assert_eq!([USUAL, REVERSED].map(|it| words(&parted(meeting), it)), [[15; 4]; 2], "{meeting}");
     }
-    assert_eq!([USUAL, REVERSED].map(|it| words(&parted("NOP"), it)), [[15; 4], [1, 14, 14, 14]]);
+    assert_eq!([USUAL, REVERSED].map(|it| words(&parted("NOP"), it)), [[1, 14, 14, 14]; 2]);
+}
+
+#[test]
+fn diverged_lanes_share_their_uniform_registers() {
+    let counted =
+        "UMOV UR6, URZ; ISETP.LT.AND P0, PT, R0, 0x1, PT; @P0 BRA 0x80; NOP; UIADD3 UR6, UR6, 0x1, URZ; MOV R5, UR6";
+    assert_eq!([USUAL, REVERSED].map(|it| words(counted, it)), [[2, 1, 1, 1], [1, 2, 2, 2]]);
 }
 
 #[test]

@@ -3,8 +3,12 @@
 use super::instructions::{Action, BarrierVote, Control, Instruction};
 use super::launch::{Context, MOST_STEPS};
 use super::module::CODE;
-use super::thread::{FIRST_UNIFORM, Predicate, TRUE, Thread};
+use super::thread::{FIRST_UNIFORM, Predicate, TRUE, Thread, ZERO};
 use super::{Stop, lanes};
+
+/// Lanes that have parted run one path at a time, the latest first, and meet only where the code says so. After so many
+/// branches another path has a turn, since this one may be waiting for it.
+const TURNS_IN_A_ROW: u64 = 4096;
 
 /// Lanes that are at the same instruction.
 #[derive(Clone, Copy)]
@@ -53,11 +57,11 @@ impl Warp {
         self.threads.resize_with(32, Thread::default);
         let ([count, uniform_count], choices) = (context.module.register_counts, context.choices);
         for (thread, &(launch, number)) in self.threads.iter_mut().zip(threads) {
-            let (own, of_warp) = (choices.junk(number.into()), choices.junk(u64::from(number / 32) << 32 | 1 << 31));
-            let spread = |place: u16| (u32::from(place) + 1).wrapping_mul(0x9e37_79b9).rotate_left(13);
-            (0..count).for_each(|place| thread.set_register(place, own ^ spread(place)));
-            (FIRST_UNIFORM..FIRST_UNIFORM + uniform_count).for_each(|it| thread.set_register(it, of_warp ^ spread(it)));
-            thread.predicates = own as u16 & 0xff | of_warp as u16 & 0xff00 | 1 << TRUE;
+            let own = |place: u16| choices.junk.at(u64::from(number) << 16 | u64::from(place));
+            let of_warp = |place: u16| choices.junk.at(u64::from(number / 32) << 32 | u64::from(place));
+            (0..count).for_each(|place| thread.set_register(place, own(place)));
+            (FIRST_UNIFORM..FIRST_UNIFORM + uniform_count).for_each(|place| thread.set_register(place, of_warp(place)));
+            thread.predicates = own(ZERO) as u16 & 0xff | of_warp(ZERO) as u16 & 0xff00 | 1 << TRUE;
             (thread.launch, thread.number, thread.barriers) = (launch, number, [0; 16]);
             thread.stack.clear();
         }
@@ -81,23 +85,26 @@ impl Warp {
     /// Until every lane has ended or is at a barrier of the block.
     pub fn run(&mut self, context: &mut Context) -> Result<(), Stop> {
         context.written_uniforms = self.written_uniforms;
-        let meets_early = !context.choices.reverses_order || context.lanes_are_launches;
-        loop {
+        for turn in 1_u64.. {
             self.release();
-            let places = self.ready.iter().map(|it| it.place).enumerate();
-            let next = if meets_early { places.min_by_key(|it| it.1) } else { places.max_by_key(|it| it.1) };
-            let Some((index, _)) = next else { break };
-            let (mut group, mut until) = (self.ready.swap_remove(index), usize::MAX);
-            if meets_early {
-                let place = group.place;
-                self.ready.extract_if(.., |it| it.place == place).for_each(|it| group.lanes |= it.lanes);
-                until = self.ready.iter().map(|it| it.place).min().unwrap_or(until);
-            }
+            let Some(last) = self.ready.len().checked_sub(1) else { break };
+            let (group, until) = match context.lanes_are_launches {
+                true => self.take_hindmost(),
+                false => (self.ready.remove(if turn % TURNS_IN_A_ROW == 0 { 0 } else { last }), usize::MAX),
+            };
             self.run_group(group, until, context)?;
         }
         self.written_uniforms = context.written_uniforms;
         // Lanes that wait for others which are at a barrier never see them again.
         if self.waiting.is_empty() { Ok(()) } else { Err(Stop::Endless) }
+    }
+
+    /// All lanes at the lowest place, and the next place that has any. Separate launches run fastest if they meet there.
+    fn take_hindmost(&mut self) -> (Group, usize) {
+        let lowest = |all: &[Group]| all.iter().map(|it| it.place).min().unwrap_or(usize::MAX);
+        let place = lowest(&self.ready);
+        let lanes = self.ready.extract_if(.., |it| it.place == place).fold(0, |all, it| all | it.lanes);
+        (Group { place, lanes }, lowest(&self.ready))
     }
 
     /// Lets those go on whose awaited lanes have all come or ended.
@@ -158,6 +165,7 @@ impl Warp {
         match &it.action {
             Action::Unknown => return Err(Stop::Unknown(it.form.to_string())),
             Action::Control(control) => return self.steer(control, group, active, context),
+            Action::Nothing => return Ok(false),
             Action::Work(work) => work(&mut self.threads, working, context)?,
         }
         let (mut registers, predicates) = (it.effects.uniform_registers, it.effects.uniform_predicates);
@@ -188,6 +196,7 @@ impl Warp {
 
     fn steer(&mut self, control: &Control, group: Group, active: u32, context: &Context) -> Result<bool, Stop> {
         let (place, is_alone) = (group.place, context.lanes_are_launches);
+        let earlier = self.ready.len();
         let next = CODE + 16 * (place as u64 + 1);
         let leaving = match *control {
             Control::Jump { condition, base, offset, is_relative, if_diverged } => {
@@ -244,7 +253,8 @@ impl Warp {
             }
         };
         if leaving != 0 && leaving != group.lanes {
-            self.ready.push(Group { place: place + 1, lanes: group.lanes & !leaving });
+            let turn = if context.choices.reverses_order { earlier } else { self.ready.len() };
+            self.ready.insert(turn, Group { place: place + 1, lanes: group.lanes & !leaving });
         }
         Ok(leaving != 0)
     }

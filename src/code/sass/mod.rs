@@ -38,7 +38,8 @@ impl<'a> Instruction<'a> {
     /// From its text, without the address and the semicolon. `None` if its brackets do not pair or nest too deep.
     pub fn parse(text: &'a str) -> Option<Instruction<'a>> {
         let word = |text: &'a str| text.split_once(' ').map_or((text, ""), |it| (it.0, it.1.trim_ascii_start()));
-        let text = text.trim_ascii();
+        // The nvdisasm of 12.8 adds the schedule of sm_120's instructions, as in `&wr=0x1 ?trans7`.
+        let text = text[..memchr::memchr2(b'&', b'?', text.as_bytes()).unwrap_or(text.len())].trim_ascii();
         let (guard, rest) = text.strip_prefix('@').map(word).map_or((None, text), |it| (Some(it.0), it.1));
         let guard = if let Some(guard) = guard { operand::list(guard, b",")?.pop() } else { None };
         let (opcode, rest) = word(rest);

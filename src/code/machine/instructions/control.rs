@@ -87,7 +87,7 @@ const ALL_LANES: Source = Source { immediate: 0xffff_ffff, ..Source::ZERO };
 /// It only orders what is already in order here.
 fn nothing(f: &mut Fields) -> Option<Action> {
     f.ignore(&["SC", "ALL", "VC", "CTA", "SM", "GPU", "SYS", "IVALL", "LE"]);
-    together(|_, _, _| Ok(()))
+    Some(Action::Nothing)
 }
 
 /// The listing gives the address of a relative target.

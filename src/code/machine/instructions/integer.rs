@@ -25,7 +25,8 @@ const NO_TERM: Term = Term { source: Source::ZERO, carry: false };
 fn copy(f: &mut Fields) -> Option<Action> {
     let bits = f.width();
     let (d, a) = (f.destination(bits)?, f.source(bits)?);
-    each(move |t| t.set(d, t.get(a)))
+    // A third of the code of `-G` moves a register to itself.
+    if d.low == a.low { Some(Action::Nothing) } else { each(move |t| t.set(d, t.get(a))) }
 }
 
 fn select(f: &mut Fields) -> Option<Action> {

@@ -26,6 +26,7 @@ type Work = Box<dyn Fn(&mut [Thread], u32, &mut Context) -> Result<(), Stop> + S
 pub enum Action {
     Work(Work),
     Control(Control),
+    Nothing,
     Unknown,
 }
 

@@ -147,7 +147,7 @@ fn shuffle(f: &mut Fields) -> Option<Action> {
         let (partner, last) = (partner(lane as i32, by, segment), lane as i32 & segment | limits & 31 & !segment);
         let is_within = if goes_up { partner >= last } else { partner <= last };
         let from = if is_within { partner as usize } else { lane };
-        (if active >> from & 1 == 1 { threads[from].word(a) } else { context.choices.junk(from as u64) }, is_within)
+        (if active >> from & 1 == 1 { threads[from].word(a) } else { context.choices.junk.at(from as u64) }, is_within)
     })
 }
 
