@@ -4,7 +4,8 @@
 # Needs nvcc on PATH and a GPU.
 # A repro.ptx is assembled first if the header says so. That of a crash stands alone.
 # The reproducer of a crash shows its bug by not compiling.
-# One that is marked as read from the code, and that the GPU cannot run, is read again by cufold if that is on PATH.
+# One that is marked as interpreted or read from the code, and that the GPU cannot run, is judged again by cufold if
+# that is on PATH.
 set -euo pipefail
 
 confirm() {
@@ -25,8 +26,8 @@ confirm() {
   else
     (cd "$scratch" && { xargs -r nvcc -w <<<"$assembly" && xargs nvcc -w <<<"$command" || exit 3; } && ./repro) >"$scratch/log" 2>&1 || status=$?
   fi
-  if [[ $status == 2 ]] && grep -q '^// Read from the code for ' "$1"; then
-    status=0 how="built, and read from the code again"
+  if [[ $status == 2 ]] && grep -qE '^// (Read from the|Interpreted from the machine) code for ' "$1"; then
+    status=0 how="built, and judged again without a GPU"
     cufold replay "$(dirname "$1")" --no-gpu --nvcc nvcc >"$scratch/log" 2>&1 || status=$?
     if grep -q 'too few to pass' "$scratch/log"; then status=0; fi
   fi
