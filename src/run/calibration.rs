@@ -6,11 +6,12 @@ use super::{Interpreter, Obtained, Runner, Sample, Unit, Words};
 use crate::code::machine::{Approximation, Choices, Trace};
 use crate::error::{Error, Result};
 use crate::toolchain::Build;
+use std::cell::LazyCell;
 
 /// How many more runs with scattered errors a word gets before it counts as a difference.
 const FURTHER_RUNS: u32 = 100;
 /// For each form, so many kernels are kept as samples.
-const SAMPLES_OF_FORM: u64 = 3;
+const SAMPLES_OF_FORM: u64 = 2;
 const ROWS_OF_SAMPLE: usize = 48;
 
 /// A word that the GPU returned and the interpreter did not.
@@ -38,10 +39,9 @@ impl Difference {
 }
 
 /// Those that neither junk nor the order of lanes explains, and how many the others are.
-fn differences(case: usize, ours: &Words, returned: &Words) -> (Vec<Difference>, u64) {
+fn differences(case: usize, ours: &Words, returned: &[u64]) -> (Vec<Difference>, u64) {
     let (mut found, mut left_open) = (Vec::new(), 0);
-    for (index, (&own, &returned)) in ours.words.iter().zip(&returned.words).enumerate().filter(|(_, it)| it.0 != it.1)
-    {
+    for (index, (&own, &returned)) in ours.words.iter().zip(returned).enumerate().filter(|(_, it)| it.0 != it.1) {
         let under = |choice| ours.caveats.others.iter().filter(move |it| it.0 == choice).map(|it| it.1[index]);
         let unset = under(Choice::Junk).fold(0, |bits, other| bits | own ^ other);
         match (own ^ returned) & !unset == 0 || under(Choice::Order).any(|it| it == returned) {
@@ -112,10 +112,16 @@ impl Interpreter {
         returned: &[Obtained],
     ) -> Vec<Vec<String>> {
         let (mut open, mut counts) = (Vec::new(), [0; 3]);
+        let blank = LazyCell::new(|| file.blank(unit));
         for (case, pair) in file.obtained(unit).iter().zip(returned).enumerate() {
             let (Ok(ours), Ok(returned)) = pair else { continue };
-            let (found, left_open) = differences(case, ours, returned);
-            counts = [counts[0] + 1, counts[1] + ours.words.len() as u64, counts[2] + left_open];
+            let is_written = |(own, blank): (&u64, &u64)| own != blank;
+            let run = match ours.caveats.inputs_run {
+                Some(_) => ours.words.iter().zip(&blank[case]).rposition(is_written).map_or(0, |last| last + 1),
+                None => ours.words.len(),
+            };
+            let (found, left_open) = differences(case, ours, &returned.words[..run.min(returned.words.len())]);
+            counts = [counts[0] + 1, counts[1] + run as u64, counts[2] + left_open];
             open.extend(found);
         }
         let inexact = open.len();

@@ -23,11 +23,13 @@ pub struct Caveats<T> {
     pub uncalibrated: Arc<[String]>,
     /// Whether a uniform register was given a value on which the lanes of its warp differed.
     pub lanes_differed: bool,
+    /// How many of the case's inputs were run, where there was no time for all.
+    pub inputs_run: Option<usize>,
 }
 
 impl<T> Default for Caveats<T> {
     fn default() -> Self {
-        Caveats { others: Vec::new(), uncalibrated: Arc::default(), lanes_differed: false }
+        Caveats { others: Vec::new(), uncalibrated: Arc::default(), lanes_differed: false, inputs_run: None }
     }
 }
 
@@ -41,7 +43,12 @@ pub struct Settled<T> {
 impl<T> Caveats<T> {
     pub fn map<U>(&self, change: impl Fn(&T) -> U) -> Caveats<U> {
         let others = self.others.iter().map(|(choice, other)| (*choice, change(other))).collect();
-        Caveats { others, uncalibrated: self.uncalibrated.clone(), lanes_differed: self.lanes_differed }
+        Caveats {
+            others,
+            uncalibrated: self.uncalibrated.clone(),
+            lanes_differed: self.lanes_differed,
+            inputs_run: self.inputs_run,
+        }
     }
 
     pub fn needs_control(&self) -> bool {

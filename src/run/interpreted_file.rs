@@ -5,6 +5,7 @@ use super::gpu::Work;
 use super::{Obtained, Source, UNWRITTEN, Unit, Words};
 use crate::code::machine::{self, Approximation, Array, Choices, Junk, Module, Stop, Trace, array_address};
 use crate::error::{Error, Result, RunFailure};
+use crate::toolchain::Build;
 use crate::verdict::UndecidedReason;
 use std::ops::Range;
 use std::sync::Arc;
@@ -13,6 +14,10 @@ use std::sync::atomic::Ordering::Relaxed;
 /// A kernel that executes fewer instructions, as one with a single input does, is run with zeros for junk and with
 /// scattered errors too. Errors that all lean one way can cancel.
 const FEW_STEPS: u64 = 50_000;
+/// A kernel starts no further threads after so many instructions, which take about as long as compiling it under `-G`.
+/// Optimised code is what matters most, and gets ten times as many.
+const MOST_STEPS_UNOPTIMISED: u64 = 20_000_000;
+const THREADS_AT_ONCE: usize = 1024;
 pub const SCATTERED_RUNS: u32 = 24;
 /// So many of a kernel's first threads are run again with other junk and in another order.
 const THREADS_RUN_AGAIN: usize = 256;
@@ -27,6 +32,8 @@ pub struct KernelRun {
     pub forms: Vec<String>,
     pub approximates: bool,
     lanes_differed: bool,
+    /// How many threads ran, if that was not all.
+    threads_run: Option<usize>,
 }
 
 pub struct InterpretedFile {
@@ -66,6 +73,7 @@ fn kernels_of(work: &Work) -> Vec<KernelRun> {
             forms: Vec::new(),
             approximates: false,
             lanes_differed: false,
+            threads_run: None,
         }
     };
     by_kernel.iter().zip(ends).map(kernel).collect()
@@ -73,19 +81,20 @@ fn kernels_of(work: &Work) -> Vec<KernelRun> {
 
 impl InterpretedFile {
     /// A kernel that faults or does not end fails the whole file, as it does on a GPU.
-    pub fn run(module: Module, unit: &dyn Unit, work: Work) -> Result<InterpretedFile> {
+    pub fn run(module: Module, unit: &dyn Unit, build: Build, work: Work) -> Result<InterpretedFile> {
         let sizes = unit.kernel_sizes().into_iter().enumerate();
         let kernel_of_case = sizes.flat_map(|(kernel, cases)| vec![kernel; cases]).collect();
         let (kernels, output) = (kernels_of(&work), vec![UNWRITTEN; work.output_words]);
         let mut file = InterpretedFile { module, work, kernels, kernel_of_case, output, others: Vec::new() };
-        let mut trace = Trace::default();
+        let (mut trace, most_steps) =
+            (Trace::default(), MOST_STEPS_UNOPTIMISED * if build == Build::DEBUG { 1 } else { 10 });
         for kernel in 0..file.kernels.len() {
             if file.work.is_abandoned.load(Relaxed) {
                 return Err(Error::Interrupted);
             }
             trace.clear();
             let failure = |how, what: &str| Err(Error::Fault(how, format!("in the interpreter, {what}")));
-            file.kernels[kernel].obstacle = match file.run_kernel(kernel, &mut trace) {
+            file.kernels[kernel].obstacle = match file.run_kernel(kernel, most_steps, &mut trace) {
                 Ok(()) => None,
                 Err((_, Stop::Unknown(name))) => Some((UndecidedReason::NeedsGpu, Some(name))),
                 Err((Choice::Order, _)) => Some((UndecidedReason::OrderOfLanes, None)),
@@ -102,37 +111,62 @@ impl InterpretedFile {
 
     /// The words of one kernel.
     pub fn run_with(&self, kernel: usize, choices: Choices, trace: &mut Trace) -> std::result::Result<Vec<u64>, Stop> {
-        self.run_launches(kernel, usize::MAX, choices, trace)
+        let (KernelRun { launches, .. }, mut output) = (&self.kernels[kernel], self.unwritten(kernel));
+        self.run_launches(kernel, launches, &mut output, choices, trace).map(|()| output)
     }
 
-    /// The same after at most so many of its launches.
+    fn unwritten(&self, kernel: usize) -> Vec<u64> {
+        vec![UNWRITTEN; self.kernels[kernel].words.len()]
+    }
+
     fn run_launches(
         &self,
         kernel: usize,
-        most: usize,
+        launches: &[machine::Launch],
+        output: &mut [u64],
         choices: Choices,
         trace: &mut Trace,
-    ) -> std::result::Result<Vec<u64>, Stop> {
-        let KernelRun { words, launches, .. } = &self.kernels[kernel];
-        let (launches, mut output) = (&launches[..most.min(launches.len())], vec![UNWRITTEN; words.len()]);
+    ) -> std::result::Result<(), Stop> {
         let input = Array::ReadOnly(bytemuck::cast_slice(&self.work.input));
-        let mut arrays = [input, Array::Writable(bytemuck::cast_slice_mut(&mut output))];
-        self.module.run(&self.work.functions[kernel], launches, &mut arrays, choices, trace).map(|()| output)
+        let mut arrays = [input, Array::Writable(bytemuck::cast_slice_mut(output))];
+        self.module.run(&self.work.functions[kernel], launches, &mut arrays, choices, trace)
+    }
+
+    /// The first run of a kernel, which drops the launches that there is no time for.
+    fn run_first(&mut self, kernel: usize, most_steps: u64, trace: &mut Trace) -> std::result::Result<Vec<u64>, Stop> {
+        let (all, last_step) = (&self.kernels[kernel].launches, trace.steps + most_steps);
+        let (threads, mut output, mut done) = (all[0].block[0] as usize, self.unwritten(kernel), 0);
+        for launches in all.chunks(THREADS_AT_ONCE.div_ceil(threads)) {
+            if trace.steps > last_step {
+                self.kernels[kernel].threads_run = Some(done * threads);
+                break;
+            }
+            self.run_launches(kernel, launches, &mut output, Choices::default(), trace)?;
+            done += launches.len();
+        }
+        self.kernels[kernel].launches.truncate(done);
+        Ok(output)
     }
 
     /// The error says under which choice it stopped. The first run counts as one with some junk.
-    fn run_kernel(&mut self, kernel: usize, trace: &mut Trace) -> std::result::Result<(), (Choice, Stop)> {
-        let (usual, before) = (Choices::default(), trace.steps);
-        let first = self.run_with(kernel, usual, trace).map_err(|stop| (Choice::Junk, stop))?;
+    fn run_kernel(
+        &mut self,
+        kernel: usize,
+        most_steps: u64,
+        trace: &mut Trace,
+    ) -> std::result::Result<(), (Choice, Stop)> {
+        let (usual, before, planned) = (Choices::default(), trace.steps, self.kernels[kernel].launches.len());
+        let first = self.run_first(kernel, most_steps, trace).map_err(|stop| (Choice::Junk, stop))?;
         let is_short = trace.steps - before < FEW_STEPS;
         let scattered = if is_short { SCATTERED_RUNS } else { 0 };
         let (junk, order) = (Choices { junk: Junk::Flipped, ..usual }, Choices { reverses_order: true, ..usual });
         // One run shows that neither matters, which is nearly always so. Each launch of the first run had junk already.
         let launches = &self.kernels[kernel].launches;
         let tried = THREADS_RUN_AGAIN.div_ceil(launches[0].block[0] as usize).min(launches.len());
-        let again = self.run_launches(kernel, tried, Choices { junk: Junk::Flipped, ..order }, trace);
-        let written = first.len() / launches.len() * tried;
-        let matter = again.map_or(true, |again| again[..written] != first[..written]);
+        let (mut again, written) = (self.unwritten(kernel), first.len() / planned * tried);
+        let ended =
+            self.run_launches(kernel, &launches[..tried], &mut again, Choices { junk: Junk::Flipped, ..order }, trace);
+        let matter = ended.is_err() || again[..written] != first[..written];
         let errors = [Approximation::Highest, Approximation::Lowest]
             .into_iter()
             .chain((0..scattered).map(Approximation::Scattered));
@@ -160,14 +194,23 @@ impl InterpretedFile {
         unit.split(&output)
     }
 
+    /// Each case's words where nothing has run.
+    pub fn blank(&self, unit: &dyn Unit) -> Vec<Vec<u64>> {
+        unit.split(&vec![UNWRITTEN; self.output.len()])
+    }
+
     pub fn obtained(&self, unit: &dyn Unit) -> Vec<Obtained> {
         let uncalibrated = |it: &KernelRun| it.forms.iter().filter(|it| !machine::is_calibrated(it)).cloned().collect();
         let uncalibrated: Vec<Arc<[String]>> = self.kernels.iter().map(uncalibrated).collect();
         let obtained = |(words, &kernel): (Vec<u64>, &usize)| match &self.kernels[kernel] {
             KernelRun { obstacle: Some((why, _)), .. } => Err(*why),
-            &KernelRun { lanes_differed, .. } => {
-                let caveats =
-                    Caveats { others: Vec::new(), uncalibrated: uncalibrated[kernel].clone(), lanes_differed };
+            &KernelRun { lanes_differed, threads_run: inputs_run, .. } => {
+                let caveats = Caveats {
+                    others: Vec::new(),
+                    uncalibrated: uncalibrated[kernel].clone(),
+                    lanes_differed,
+                    inputs_run,
+                };
                 Ok(Words { words, source: Source::Interpreted, caveats })
             }
         };

@@ -55,7 +55,7 @@ impl Interpreter {
             if build == Build::JIT { Err("the code that the driver compiles".into()) } else { self.load(compiled)? };
         let Ok(module) = module.map_err(|name| count(&name, unit.count())) else { return Ok(None) };
         let work = Work { is_abandoned: self.target().toolkit.state.is_abandoned.clone(), ..unit.work() };
-        let file = meter::time(Phase::Interpreting, || InterpretedFile::run(module, unit, work))?;
+        let file = meter::time(Phase::Interpreting, || InterpretedFile::run(module, unit, build, work))?;
         let unknown = file.kernel_of_case.iter().filter_map(|&it| file.kernels[it].obstacle.as_ref()?.1.as_ref());
         unknown.for_each(|name| count(name, 1));
         Ok(Some(file))

@@ -15,6 +15,7 @@ mod faults;
 mod gpu;
 mod gpu_bisect;
 mod hunts;
+mod interpreter;
 mod known;
 mod oracle;
 mod page;

@@ -1,7 +1,7 @@
 //! Puts the variants of many rows into kernels, and finds each one's result again.
 
 use crate::error::Result;
-use crate::expr::emit::{Outcome, Request, answers};
+use crate::expr::emit::{Outcome, Request, Results, answers};
 use crate::expr::lang::{Binding, Case, Trial, Value};
 use crate::expr::oracle::UndecidedReason;
 use crate::ops::Op;
@@ -106,12 +106,10 @@ impl Layout {
         let starts: Vec<usize> = starts.collect();
         let of_case = |&Position { kernel, trial, row }: &Position| {
             let outcomes = by_build.iter().map(|outcomes| outcomes[starts[kernel] + trial].as_ref());
-            outcomes
-                .map(|it| {
-                    it.map(|it| (it.values.at(row), it.source, it.caveats.map(|other| other.at(row))))
-                        .map_err(|why| *why)
-                })
-                .collect()
+            let of_row = |it: &Results| {
+                it.has(row).map(|()| (it.values.at(row), it.source, it.caveats.map(|other| other.at(row))))
+            };
+            outcomes.map(|it| it.map_err(|why| *why).and_then(of_row)).collect()
         };
         Ok(self.positions.iter().map(of_case).collect())
     }

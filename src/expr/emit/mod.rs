@@ -9,7 +9,7 @@ pub mod stored;
 pub mod typed_pointers;
 
 pub use launch::{KernelFile, THREADS};
-pub use results::{Kernel, Outcome, Request, answers, outcomes};
+pub use results::{Kernel, Outcome, Request, Results, answers, outcomes};
 
 #[cfg(test)]
 mod instruction_tests;

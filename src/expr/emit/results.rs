@@ -19,8 +19,16 @@ pub struct Results {
 }
 
 impl Results {
-    pub fn judged(&self, row: usize, judge: impl Fn(Value) -> Judgement) -> Settled<Value> {
-        self.caveats.settle(self.values.at(row), |other| other.at(row), |&value| judge(value))
+    pub fn has(&self, row: usize) -> std::result::Result<(), UndecidedReason> {
+        if self.caveats.inputs_run.is_none_or(|it| row < it) { Ok(()) } else { Err(UndecidedReason::TooManyInputs) }
+    }
+
+    pub fn judged(
+        &self,
+        row: usize,
+        judge: impl Fn(Value) -> Judgement,
+    ) -> std::result::Result<Settled<Value>, UndecidedReason> {
+        self.has(row).map(|()| self.caveats.settle(self.values.at(row), |other| other.at(row), |&value| judge(value)))
     }
 }
 

@@ -110,12 +110,24 @@ pub fn exhaustible_lane(op: &Op) -> Option<Ty> {
     Some(ty.lane().unwrap_or(*ty)).filter(|lane| lane.bytes() <= 2 && *lane != Ty::Bool)
 }
 
-/// Every input of such a function, in each lane.
+/// Every input of such a function, in each lane. The edge values come first and the rest are scattered, since an
+/// interpreter may not get to the last.
 pub fn every_input(op: &Op) -> Option<Rows> {
     let (lane, ty) = (exhaustible_lane(op)?, op.params[0]);
     // An odd multiple takes the second lane through every value too, in another order.
     let value = |bits: u128| Value::from_bits(ty, bits | (bits * 40_503 + 1) << lane.width());
-    Some((0..=lane.mask()).map(value).filter(|it| it.is_encoded()).map(|it| Row::from_elem(it, 1)).collect())
+    let first: indexmap::IndexSet<u128> = edges::of_type(lane).iter().map(|it| it.bits).collect();
+    let rest = (0..=lane.mask()).map(|it| (it * 25_033) & lane.mask()).filter(|it| !first.contains(it));
+    Some(
+        first
+            .iter()
+            .copied()
+            .chain(rest)
+            .map(value)
+            .filter(|it| it.is_encoded())
+            .map(|it| Row::from_elem(it, 1))
+            .collect(),
+    )
 }
 
 /// The case with its [`rows_with_limits`].

@@ -81,7 +81,8 @@ impl<'a> Judge<'a> {
         let (mut last_doubt, mut is_judged, mut suspects) = (missing.max(), false, Followed::default());
         let compares_unbounded = CaseAtInput::new(&trial.case, &[], self.flags).is_complex_without_bound();
         let optimised = outcomes.iter().find(|(build, _)| *build == Build::OPTIMISED);
-        let missing = optimised.and_then(|(_, outcome)| outcome.as_ref().err().copied());
+        let missing =
+            |row| optimised.and_then(|(_, it)| it.as_ref().map_or_else(|why| Some(*why), |it| it.has(row).err()));
 
         let mut row = Row::new();
         for (index, as_written) in allowed.iter().map(Ok).enumerate() {
@@ -100,7 +101,7 @@ impl<'a> Judge<'a> {
                         judgement
                     }
                 };
-                let Settled { result: value, judgement, .. } = results.judged(index, judge);
+                let Ok(Settled { result: value, judgement }) = results.judged(index, judge) else { continue };
                 seen.push(Seen { build, source: results.source, value, judgement });
                 need_controls.push(results.caveats.needs_control());
             }
@@ -123,7 +124,9 @@ impl<'a> Judge<'a> {
                 };
                 may_differ && self.comparer.diverges(subject, &comparable())
             };
-            match (Observations { judgements: &judgements, missing, compares_unbounded }).conclude(diverge) {
+            match (Observations { judgements: &judgements, missing: missing(index), compares_unbounded })
+                .conclude(diverge)
+            {
                 Conclusion::Undecided(doubt) => {
                     self.counts.results_undecided.add(doubt, 1);
                     last_doubt = Some(doubt);

@@ -87,7 +87,7 @@ impl Question<'_> {
         let probe = |(&value, &(trial, row)): (&Value, &(usize, usize))| {
             let (case, results) = (self.case(value), outcomes[trial].as_ref().ok()?);
             let Settled { result, judgement, .. } =
-                results.judged(row, |it| CaseAtInput::new(&case, &case.row(), flags).judge(it));
+                results.judged(row, |it| CaseAtInput::new(&case, &case.row(), flags).judge(it)).ok()?;
             let is_alike = judgement == Judgement::Violation && case.symptom(result) == symptom;
             // Where no bound is published, a finite result is as right as can be known.
             judgement
