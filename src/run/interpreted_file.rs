@@ -11,7 +11,7 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
-/// A kernel that executes fewer instructions, as one with a single input does, is run with zeros for junk and with
+/// A kernel that executes fewer instructions, as one with a single input does, is run with zeros and ones for junk and with
 /// scattered errors too. Errors that all lean one way can cancel.
 const FEW_STEPS: u64 = 50_000;
 /// A kernel starts no further threads after so many instructions, which take about as long as compiling it under `-G`.
@@ -171,8 +171,9 @@ impl InterpretedFile {
             .into_iter()
             .chain((0..scattered).map(Approximation::Scattered));
         let approximates = trace.approximates(&self.module);
-        let zeros = (Choice::Junk, Choices { junk: Junk::Zeros, ..usual }, matter || is_short);
-        let further = [(Choice::Junk, junk, matter), zeros, (Choice::Order, order, matter)].into_iter().chain(
+        let [zeros, ones] =
+            [Junk::Zeros, Junk::Ones].map(|junk| (Choice::Junk, Choices { junk, ..usual }, matter || is_short));
+        let further = [(Choice::Junk, junk, matter), zeros, ones, (Choice::Order, order, matter)].into_iter().chain(
             errors.map(|approximation| (Choice::Approximation, Choices { approximation, ..usual }, approximates)),
         );
         for (index, (choice, choices, is_needed)) in further.enumerate() {

@@ -296,6 +296,14 @@ impl<'a> Fields<'a> {
         are_there.then(|| self.operands.drain(..count).count()).map(|_| self.immediate)
     }
 
+    /// Takes the next operand if it is a float immediate with this selector and these bits.
+    pub fn skip_immediate(&mut self, selector: &str, bits: u32) {
+        let is_number = |it: &Operand| it.text.strip_suffix(selector).is_some_and(|it| it.parse::<f64>().is_ok());
+        if self.immediate == bits && self.next_is(is_number) {
+            self.operand();
+        }
+    }
+
     /// The next operand's `-` and `|`, as the bits that are kept and then flipped.
     pub fn float_signs(&mut self, sign: u64) -> Option<(u64, u64)> {
         let all = [("", (0, 0)), ("-", (0, sign)), ("|", (sign, 0)), ("-|", (sign, sign))];

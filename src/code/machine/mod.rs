@@ -67,8 +67,9 @@ pub enum Junk {
     Random,
     /// The same with every bit flipped.
     Flipped,
-    /// A test for zero gives the same for the other two.
+    /// A comparison with a small or a large number gives the same for the first two.
     Zeros,
+    Ones,
 }
 
 impl Junk {
@@ -79,6 +80,7 @@ impl Junk {
             Junk::Random => mix(place) as u32,
             Junk::Flipped => !mix(place) as u32,
             Junk::Zeros => 0,
+            Junk::Ones => u32::MAX,
         }
     }
 }

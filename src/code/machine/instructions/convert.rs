@@ -139,6 +139,8 @@ fn between_pairs(f: &mut Fields) -> Option<Action> {
             let merges = f.one_of(&[("UNPACK_B", false), ("UNPACK_B_MERGE_C", true)])?;
             let immediate = f.float_immediates(1).map(|it| Source { immediate: it.into(), ..Source::ZERO });
             let both = immediate.or_else(|| half_or_whole(f))?;
+            // Two powers of two may follow that scale the values. Only those of 1 are known.
+            f.skip_immediate(".H0", 0x7f7f);
             let kept = from.sign | ones(64 - (from.format.greatest_finite as u64).leading_zeros());
             ([from.bits() as u8, 0].map(|it| Source { shift: both.shift + it, kept, ..both }).into(), merges)
         }

@@ -104,18 +104,21 @@ fn single(f: &mut Fields, operation: Operation) -> Option<Action> {
     each(move |t| t.set(d, it.apply([t.get(a), t.get(b), t.get(c)])))
 }
 
-/// A source is a pair of registers in either order, or one float that stands for both.
+/// A source is a pair of registers in either order, or one float that stands for both. `.NP` negates the upper one.
 fn pair(f: &mut Fields, operation: Operation) -> Option<Action> {
     let (it, d) = (Arithmetic::read(f, operation, Ty::F32), f.destination(64)?);
     let both = || {
-        let shifts = match f.selector() {
-            "" | ".F32" => return f.float(&it.ty).map(|it| [it; 2]),
+        let selector = f.selector();
+        let (order, upper_sign) = selector.strip_suffix(".NP").map_or((selector, 0), |order| (order, it.ty.sign));
+        let shifts = match order {
+            "" | ".F32" if upper_sign == 0 => return f.float(&it.ty).map(|it| [it; 2]),
             ".F32x2.HI_LO" => [0, 32],
             ".F32x2.LO_HI" => [32, 0],
             _ => return None,
         };
         let ((kept, flipped), source) = (f.float_signs(it.ty.sign)?, f.source(64)?);
-        Some(shifts.map(|shift| Source { shift, kept: kept & 0xffff_ffff, flipped, ..source }))
+        let half = |shift, flipped| Source { shift, kept: kept & 0xffff_ffff, flipped, ..source };
+        Some([half(shifts[0], flipped), half(shifts[1], flipped ^ upper_sign)])
     };
     let sources = it.sources(both, [Source::ZERO; 2])?;
     each(move |t| {
