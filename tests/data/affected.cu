@@ -373,3 +373,13 @@ __global__ void smaller_pairs(const __half2* a, const __half2* b, unsigned* out,
 __global__ void last_bytes(const bool* limits, const double* a, const double* b, unsigned char* out, int n) {
   EACH(i, n) out[i] = __double_as_longlong(limits[i] ? fmin(a[i], 0.0) : b[i]);  // low-byte-of-double-minimum
 }
+
+__global__ void pages_below(long long* out, long long offset, int n) {
+  EACH(i, n) out[i] = -offset >> 32;  // negated-parameter-loses-borrow
+}
+
+#if __CUDA_ARCH__ >= 1000
+__global__ void scale_then_shift(float2* values, const float2* scales, const float2* shifts, int n) {
+  EACH(i, n) values[i] = __fadd2_rn(__fmul2_rn(values[i], scales[i]), shifts[i]);  // packed-product-fused
+}
+#endif

@@ -20,6 +20,7 @@ pub const OPCODES: &[(&str, Reader)] = &[
 /// The type of each part.
 fn part_type(f: &mut Fields) -> IntegerType {
     let packed = [
+        ("32", (false, 32)),
         ("16x2", (false, 16)),
         ("U16x2", (false, 16)),
         ("S16x2", (true, 16)),
