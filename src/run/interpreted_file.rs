@@ -36,6 +36,9 @@ pub struct KernelRun {
     threads_run: Option<usize>,
 }
 
+/// The index of a kernel, and its words.
+type KernelWords = (usize, Vec<u64>);
+
 pub struct InterpretedFile {
     module: Module,
     work: Work,
@@ -45,7 +48,7 @@ pub struct InterpretedFile {
     /// Under the first choices.
     output: Vec<u64>,
     /// For each further run, the kernels that then gave other words.
-    others: Vec<(Choice, Vec<(usize, Vec<u64>)>)>,
+    others: Vec<(Choice, Vec<KernelWords>)>,
 }
 
 /// Each kernel has an array of its own for its output, so a store into another's is out of bounds.
@@ -189,7 +192,7 @@ impl InterpretedFile {
     }
 
     /// Each case's words, with those of some kernels replaced.
-    pub fn split_with(&self, unit: &dyn Unit, replaced: &[(usize, Vec<u64>)]) -> Vec<Vec<u64>> {
+    pub fn split_with(&self, unit: &dyn Unit, replaced: &[KernelWords]) -> Vec<Vec<u64>> {
         let mut output = self.output.clone();
         replaced.iter().for_each(|(kernel, words)| output[self.kernels[*kernel].words.clone()].copy_from_slice(words));
         unit.split(&output)

@@ -233,6 +233,11 @@ impl Setup {
         target.arch.runs_on(gpu.card.capability).then(|| gpu.clone()).ok_or_else(unfit)
     }
 
+    /// Whether a GPU runs the target's code: here, earlier for a recording, or later from a bundle.
+    pub fn has_gpu_results(&self, target: &Target) -> bool {
+        self.gpu_for(target).is_ok() || self.recording(target).is_some() || self.bundle.is_some()
+    }
+
     fn announce(&self, target: &Target) {
         match self.gpu_for(target).as_deref() {
             _ if self.recording(target).is_some() => {

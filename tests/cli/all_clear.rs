@@ -12,10 +12,14 @@ fn check(expression: &str, declarations: &str, code: i32) -> Json {
 
 #[test]
 fn conforming_needs_the_optimised_build_of_the_form_that_was_typed() {
-    let answer = check("fmaxf(fminf(x, 1.0f), 0.0f)", "float x = nan", 0);
+    let scratch = Scratch::new();
+    let args = ["check", "fmaxf(fminf(x, 1.0f), 0.0f)", "--let", "float x = 2", "--no-gpu", "--json"];
+    let answer =
+        scratch.run(&[&args[..], &["--nvcc", &scratch.nvcc_with_unknown_loads()]].concat()).exits(0).json().remove(0);
     assert_eq!([&answer["verdict"], &answer["reason"]], ["undecided", "needs a GPU"]);
     assert!(answer["results"].as_array().unwrap().iter().any(|it| it["verdict"] == "conforming"));
-    assert_eq!(check("fmaxf(fminf(x, 1.0f), 0.0f)", "literal float x = 2", 0)["verdict"], "conforming");
+    assert_eq!(check("fmaxf(fminf(x, 1.0f), 0.0f)", "float x = 2", 0)["verdict"], "conforming");
+    assert_eq!(check("fmaxf(fminf(x, 1.0f), 0.0f)", "float x = nan", 1)["verdict"], "violation");
 }
 
 #[test]
@@ -131,7 +135,7 @@ fn an_empty_cell_is_named_as_the_nan_of_pandas() {
     for part in ["line 3: `observed` is empty", "line 4: every cell is empty", "pandas writes NaN"] {
         assert!(ran.stderr.contains(part), "{}", ran.stderr);
     }
-    assert!(ran.stdout.contains("2 conforming, 1 undecided"), "{}", ran.stdout);
+    assert!(ran.stdout.contains("3 conforming, 0 undecided"), "{}", ran.stdout);
 }
 
 #[test]

@@ -45,9 +45,9 @@ fn an_observed_value_may_come_from_constants_in_higher_precision() {
 }
 
 #[test]
-fn without_a_gpu_the_llrint_bug_is_read_from_the_code_of_the_architectures_that_have_it() {
+fn without_a_gpu_the_llrint_bug_is_seen_in_the_code_of_the_architectures_that_have_it() {
     for (arch, code, value, source) in
-        [("sm_90", 1, "0", "machine-code"), ("sm_120", 0, "1", "ptx"), ("compute_90:sm_120", 1, "0", "machine-code")]
+        [("sm_90", 1, "0", "interpreted"), ("sm_120", 0, "1", "ptx"), ("compute_90:sm_120", 1, "0", "interpreted")]
     {
         let answer = Scratch::new()
             .run(&["check", LLRINT_BUG, "--no-gpu", "--arch", arch, "--json"])
@@ -56,13 +56,16 @@ fn without_a_gpu_the_llrint_bug_is_read_from_the_code_of_the_architectures_that_
             .remove(0);
         let optimised = &answer["results"][0];
         assert_eq!([&optimised["build"], &optimised["value"], &optimised["source"]], ["-O3", value, source], "{arch}");
-        assert_eq!(answer["needed_gpu"], 5);
+        assert_eq!(answer["needed_gpu"], 0);
     }
 }
 
 #[test]
 fn strict_fails_when_a_variant_needs_a_gpu() {
     let (scratch, args) = (Scratch::new(), ["check", "x + 1", "--let", "int x = 2", "--no-gpu"]);
+    scratch.run(&[&args[..], &["--strict"]].concat()).exits(0);
+    let nvcc = scratch.nvcc_with_unknown_loads();
+    let args = [&args[..], &["--nvcc", &nvcc]].concat();
     assert!(scratch.run(&args).exits(0).stdout.contains("need a GPU"));
     scratch.run(&[&args[..], &["--strict"]].concat()).exits(1);
 }

@@ -14,7 +14,7 @@ fn a_sweep_finds_shrinks_and_saves_the_llrint_bug_and_a_baseline_then_knows_it()
     let summary = ran.summary();
     let undecided: u64 = summary["undecided"].as_object().unwrap().values().map(|count| count.as_u64().unwrap()).sum();
     assert_eq!(summary["generated"], summary["judged"].as_u64().unwrap() + undecided);
-    assert_eq!(summary["undecided"]["needs a GPU"], 4);
+    assert_eq!(summary["needed_gpu"], 0);
 
     let folder = finding["folder"].as_str().unwrap();
     let read = |name: &str| std::fs::read_to_string(scratch.path(folder).join(name)).unwrap();
@@ -42,17 +42,16 @@ fn every_known_expression_is_a_violation_again_in_what_an_h100_returned() {
         let is_its_own = |cell: &serde_json::Value| cell["toolkit"] == "13.0.88" && cell["arch"] == record["arch"];
         crate::cells_of(&record).iter().any(|cell| is_its_own(cell) && cell["status"] == "present")
     };
-    // The recording is of the corpus, which holds no programs. The compiled code of one shows its wrong value.
+    // The recording is of the corpus, which holds no programs. Those are interpreted.
     let is_program =
         |record: &Vec<u8>| serde_json::from_slice::<serde_json::Value>(record).unwrap()["program"].is_string();
     let (programs, expressions): (Vec<_>, Vec<_>) = records.filter(is_in_this_toolkit).partition(is_program);
-    let (from_code, violations): (Vec<_>, Vec<_>) =
+    let (interpreted, violations): (Vec<_>, Vec<_>) =
         ran.violations().into_iter().partition(|it| it["program"].is_string());
-    assert_eq!(Vec::from_iter(from_code.iter().map(|it| &it["known_as"])), ["bit-field-store-lost-in-loop"]);
-    assert_eq!(ran.summary()["undecided"]["needs a GPU"], programs.len() - from_code.len());
+    assert_eq!(interpreted.len(), programs.len());
     assert_eq!((violations.len(), &ran.summary()["new"]), (expressions.len(), &0.into()), "{}", ran.summary());
     for finding in violations {
-        assert_eq!(finding["results"][0]["source"] == "recording", finding["arch"] != "sm_75");
+        assert_eq!(finding["results"][0]["source"] == "recording", finding["arch"] == "sm_90");
         // What a finding prints is what `check` takes, and the right value is no violation.
         let declarations: Vec<&str> =
             finding["let"].as_array().unwrap().iter().flat_map(|it| ["--let", it.as_str().unwrap()]).collect();
@@ -68,7 +67,10 @@ fn every_known_expression_is_a_violation_again_in_what_an_h100_returned() {
 
 #[test]
 fn a_finding_that_needs_a_gpu_is_not_called_fixed_without_one() {
-    let ran = Scratch::new().run(&["replay", &in_project("triage/yn-of-minus-zero"), "--no-gpu", "--json"]).exits(2);
+    let (scratch, folder) = (Scratch::new(), in_project("triage/clamp-of-nan"));
+    let ran =
+        scratch.run(&["replay", &folder, "--no-gpu", "--nvcc", &scratch.nvcc_with_unknown_loads(), "--json"]).exits(2);
+    assert_eq!(ran.summary()["readers"]["not_interpreted"]["NEW.E R, desc[UR][R.N]"], 2, "{}", ran.stdout);
     assert_eq!(ran.summary()["replayed"][0]["status"], "needs a GPU");
 }
 

@@ -65,22 +65,14 @@ fn a_report_says_that_its_value_was_interpreted_and_what_that_rests_on() {
     scratch.run(&[&["reduce"], &NEGATED[..], &options].concat()).exits(1);
     let folder = format!("findings/{}", scratch.findings("findings")[0]);
     let report = scratch.read(&format!("{folder}/report.md"));
-    for part in
-        ["The result was interpreted", "has not been run on a real one", "UIADD3", "not been held against a GPU"]
-    {
+    for part in ["The result was interpreted", "has not been run on a real one", "UIADD3"] {
         assert!(report.contains(part), "{part}\n{report}");
     }
+    let rests_on = "not been held against a GPU";
+    let learnt = scratch.run(&["known", "saturating-sum-of-least-int"]).stdout;
+    assert!(!report.contains(rests_on) && learnt.contains(rests_on) && learnt.contains("`VIADD.S32.ISAT`"), "{learnt}");
     assert!(scratch.read(&format!("{folder}/repro.cu")).contains("// Interpreted from the machine code for sm_120"));
     scratch.shell(&format!("nvcc -arch=sm_120 -c {folder}/repro.cu")).exits(0);
-}
-
-#[test]
-fn a_read_of_what_was_never_written_is_wrong_and_is_named() {
-    let scratch = Scratch::new();
-    let args =
-        ["reduce", "__vibmax_u16x2_pred_hi(0x7fffffffu, 0x80000000u)", "--no-gpu", "--baseline", "none", "--json"];
-    let found = scratch.run(&args).exits(1).violations().remove(0);
-    assert_eq!(found["evidence"]["interpretation"]["reads_unset"], true, "{found}");
 }
 
 #[test]

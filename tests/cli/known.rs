@@ -52,20 +52,19 @@ fn a_release_has_each_bug_or_not_and_says_how_that_is_known() {
 #[test]
 fn built_in_names_fall_back_on_recorded_results_and_say_so() {
     let (scratch, name) = (Scratch::new(), "three-way-max-drops-negation");
-    let replayed = scratch.run(&["replay", name, "--no-gpu"]).exits(1).stdout;
+    let nvcc = scratch.nvcc_with_unknown_loads();
+    let replayed = scratch.run(&["replay", name, "--no-gpu", "--nvcc", &nvcc]).exits(1).stdout;
     assert!(replayed.contains("recorded as wrong; with no GPU, it was not run now"), "{replayed}");
     scratch.run(&["replay", name, "--no-gpu", "--nvcc", new_toolkit()]).exits(0);
 
-    let ran = scratch.run(&["matrix", name, "--no-gpu", "--json", "--nvcc", "13.0.88", "--arch", "sm_90"]).exits(1);
+    let ran = scratch.run(&["matrix", name, "--no-gpu", "--json", "--nvcc", &nvcc, "--arch", "sm_90"]).exits(1);
     assert!(ran.json()[0]["matrix"][0]["recorded"] == true && ran.stderr.contains("those recorded in cufold"));
-    let flagged =
-        scratch.run(&["matrix", name, "--no-gpu", "--json", "--nvcc", "13.0.88", "--flags=-ftz=true"]).exits(0);
+    let flagged = scratch.run(&["matrix", name, "--no-gpu", "--json", "--nvcc", &nvcc, "--flags=-ftz=true"]).exits(0);
     assert_eq!(flagged.summary()["recorded"], 0);
     assert!(scratch.run(&["matrix", name, "--update"]).exits(2).stderr.contains("it is built in"));
 
-    let ran = scratch
-        .run(&["compare", "13.0.88", new_toolkit(), name, "exp-of-llabs-is-zero", "--no-gpu", "--json"])
-        .exits(1);
+    let ran =
+        scratch.run(&["compare", &nvcc, new_toolkit(), name, "exp-of-llabs-is-zero", "--no-gpu", "--json"]).exits(1);
     let lines = ran.json();
     assert_eq!([name, "exp-of-llabs-is-zero"].map(|it| &line(&lines, it)["change"]), ["fixed", "broken"]);
     assert!(lines.len() == 3 && ran.stderr.contains("those recorded in cufold"));

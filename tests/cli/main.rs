@@ -126,6 +126,15 @@ impl Scratch {
         path.to_str().unwrap().into()
     }
 
+    /// A toolkit whose machine code cannot be interpreted wherever it loads a value, so that this needs a GPU.
+    fn nvcc_with_unknown_loads(&self) -> String {
+        let nvcc = self.wrap_nvcc("");
+        let script = format!("#!/bin/sh\n'{}/bin/nvdisasm' \"$@\" | sed 's/ LDG*\\.E/ NEW.E/'\n", CUDA_HOME.display());
+        let write = r#"rm "$0"; printf %s "$1" >"$0"; chmod +x "$0""#;
+        Ran::of(Command::new("sh").args(["-c", write]).arg(self.path("nvdisasm")).arg(script)).exits(0);
+        nvcc
+    }
+
     /// Runs a line of shell here, with the toolkit's programs on its `PATH`.
     fn shell(&self, line: &str) -> Ran {
         Ran::of(Command::new("sh").args(["-c", line]).current_dir(self.0.path()).env("PATH", path_with_toolkit()))

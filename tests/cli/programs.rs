@@ -6,13 +6,13 @@ use crate::{CUDA_HOME, LLRINT_BUG, Scratch};
 const LOOP: &str = "unsigned sum = 0; for (int i = 0; i < 3; ++i) sum += __brev(sum + x); sum";
 
 #[test]
-fn a_campaign_of_programs_judges_those_that_fold_and_resumes() {
+fn a_campaign_of_programs_judges_them_all_and_resumes() {
     let scratch = Scratch::new();
     let args =
         ["fuzz", "--strategy", "programs", "--seed", "1", "--batches", "1", "--no-gpu", "--json", "--resume", "state"];
     let first = scratch.run(&args).exits(0).summary();
     assert!(first["programs"].as_u64() > Some(20) && first["programs"] == first["judged"], "{first}");
-    assert!(first["undecided"]["needs a GPU"].as_u64() > Some(0) && first["results_violating"] == 0, "{first}");
+    assert!(first["needed_gpu"] == 0 && first["judged"] == first["generated"], "{first}");
     let again = scratch.run(&["fuzz", "--batches", "0", "--no-gpu", "--json", "--resume", "state"]).exits(0).summary();
     assert_eq!([&again["programs"], &again["batches"]], [&first["programs"], &first["batches"]]);
 }

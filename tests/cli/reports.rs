@@ -109,8 +109,8 @@ fn a_withdrawn_name_gets_an_answer_and_a_stored_copy_opens_without_accusing() {
     assert!(
         scratch.read("page.html").contains("0 bugs") && scratch.read("junit.xml").contains(r#"tests="3" failures="0""#)
     );
-    scratch.run(&["replay", "kept", "--no-gpu"]).exits(2);
+    assert_eq!(scratch.run(&["replay", "kept", "--no-gpu"]).exits(0).stdout.matches("still legal").count(), 2);
     let said = scratch.run(&["matrix", "kept", "--no-gpu", "--nvcc", "13.0.88"]).exits(0).stdout;
-    assert!(!said.contains("right ("), "{said}");
+    assert!(said.contains("0 present, 2 absent, 2 not testable"), "{said}");
     scratch.run(&["merge", "kept", "--out", "merged"]).exits(0);
 }

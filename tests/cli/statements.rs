@@ -22,12 +22,14 @@ fn assert_undecided(answer: &Json, reason: &str) {
 
 #[test]
 fn a_loop_conforms_only_if_the_form_that_was_typed_is_seen() {
-    let answer = compiled(SUM, "int n = 5");
+    let scratch = Scratch::new();
+    let args = ["check", SUM, "--let", "int n = 5", "--no-gpu", "--nvcc", &scratch.nvcc_with_unknown_loads()];
+    let answer = scratch.run(&[&args[..], &["--json"]].concat()).exits(0).json().remove(0);
     assert_undecided(&answer, "needs a GPU");
     assert!(answer["results"].as_array().unwrap().iter().any(|it| it["verdict"] == "conforming"), "{answer}");
     assert!(answer["program"].as_str().unwrap().contains("for (") && answer["expression"] == SUM, "{answer}");
-    assert_eq!(compiled(SUM, "literal int n = 5")["verdict"], "conforming");
-    Scratch::new().run(&["check", SUM, "--let", "int n = 5", "--no-gpu", "--strict"]).exits(1);
+    assert_eq!(compiled(SUM, "int n = 5")["verdict"], "conforming");
+    scratch.run(&[&args[..], &["--strict"]].concat()).exits(1);
 }
 
 #[test]
@@ -54,7 +56,7 @@ fn a_shuffle_is_judged_over_a_whole_warp() {
     let sum = "int v = threadIdx.x; for (int d = 16; d > 0; d /= 2) v += __shfl_xor_sync(0xffffffff, v, d); v";
     assert_eq!(observed(sum, "", "496", 0)["verdict"], "conforming");
     assert_eq!(observed(sum, "", "495", 1)["verdict"], "violation");
-    assert_undecided(&compiled("__shfl_xor_sync(0xffffffff, v, 1)", "int v = 7"), "needs a GPU");
+    assert_eq!(compiled(sum, "")["verdict"], "conforming");
     assert_undecided(&observed("__shfl_xor_sync(0xffffffff, threadIdx.x, 1)", "", "3", 0), "some lanes only");
 }
 
@@ -123,7 +125,7 @@ fn each_row_of_a_table_gives_the_variables_their_values() {
 }
 
 #[test]
-fn a_planted_bug_is_read_from_the_variant_on_literals() {
+fn a_planted_bug_is_seen_in_the_form_that_was_typed() {
     let scratch = Scratch::new();
     let nvcc = planted(&scratch, "nvcc", "13.0.88", "s/12345/12346/");
     let text = "int t = i; if (t > 2) t += 12345; t";
@@ -131,7 +133,7 @@ fn a_planted_bug_is_read_from_the_variant_on_literals() {
     let answer = &ran.violations()[0];
     assert!(answer["rule"]["text"].to_string().contains("(12348)"), "{answer}");
     let wrong = answer["results"].as_array().unwrap().iter().find(|it| it["verdict"] == "violation").unwrap();
-    assert_eq!([&wrong["value"], &wrong["let"][0]], ["12349", "literal int i = 3"]);
+    assert_eq!([&wrong["value"], &wrong["let"][0]], ["12349", "int i = 3"]);
 }
 
 #[track_caller]

@@ -106,7 +106,7 @@ fn a_campaign_of_an_earlier_release_keeps_its_programs_crashes_and_what_waited()
     let ran = scratch.run(&args).exits(1);
     let kinds = Vec::from_iter(ran.violations().into_iter().map(|it| it["case_kind"].clone()));
     assert_eq!(kinds, ["expression", "program"]);
-    // The program that waited needs a GPU to show.
+    // The program that waited is right with this release.
     let counts = ["judged", "crashes", "unconfirmed"].map(|it| ran.summary()[it].clone());
     assert_eq!(counts, [1875, 1, 1]);
 }

@@ -78,10 +78,16 @@ impl Relocation {
     }
 
     fn apply(&self, data: &mut [u8]) -> Option<()> {
-        let bytes = [(1, 4), (2, 8), (4, 8), (0x23, 8)].iter().find(|it| it.0 == self.kind)?.1;
+        let (bytes, shift) = match self.kind {
+            1 => (4, 0),
+            2 | 4 | 0x23 => (8, 0),
+            // One byte of an address.
+            0x4c..=0x5b => (1, 8 * ((self.kind - 0x4c) % 8)),
+            _ => return None,
+        };
         let (place, mut old) = (data.get_mut(self.offset..)?.get_mut(..bytes)?, [0; 8]);
         old[..bytes].copy_from_slice(place);
-        place.copy_from_slice(&u64::from_le_bytes(old).wrapping_add(self.value?).to_le_bytes()[..bytes]);
+        place.copy_from_slice(&u64::from_le_bytes(old).wrapping_add(self.value? >> shift).to_le_bytes()[..bytes]);
         Some(())
     }
 }

@@ -35,13 +35,12 @@ fn grouped<T: Hash + Eq + Send>(
     groups
 }
 
-/// Without a GPU, only the slices that are constants can be judged, and so only those are compiled.
-pub fn judge(tester: &Tester, slices: &Slices) -> Result<Trial> {
-    let is_judgeable = |case: &Case| {
-        (tester.runs_code() || case.is_constant(&case.expr)) && case.expr.ops().all(|op| tester.target().has(op))
-    };
+/// Unless a GPU `runs` them, only the slices that are constants are compiled. A library has tens of thousands of others.
+pub fn judge(tester: &Tester, slices: &Slices, runs: bool) -> Result<Trial> {
+    let is_judgeable =
+        |case: &Case| (runs || case.is_constant(&case.expr)) && case.expr.ops().all(|op| tester.target().has(op));
     let expressions = grouped(slices, |it| Some(it.expression()).filter(is_judgeable));
-    let programs = grouped(slices, |it| tester.runs_code().then(|| it.program())?);
+    let programs = grouped(slices, |it| runs.then(|| it.program())?);
     let mut cases: Vec<AnyInstance> = expressions.keys().cloned().map(Case::into_instance).collect();
     cases.extend(programs.keys().cloned().map(ProgramCase::into_instance));
     let progress = Progress::start();

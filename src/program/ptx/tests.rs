@@ -1,8 +1,8 @@
 use super::*;
 use crate::error::{CompileFailure, Error};
-use crate::expr::emit::tests::{reader, target};
+use crate::expr::emit::tests::target;
 use crate::program::{Construct, Policy, ProgramCase, ProgramFile, batches};
-use crate::run::Unit;
+use crate::run::{Interpreter, Runner, Unit};
 use crate::toolchain::{Build, Target};
 use std::collections::BTreeSet;
 use std::sync::LazyLock;
@@ -92,7 +92,10 @@ fn ptxas_takes_every_form_of_instruction_also_as_inline_asm() {
 #[test]
 fn what_ptxas_folds_agrees_with_the_interpreter() {
     let cases: Vec<_> = batch(0).iter().zip(0..).filter_map(|(case, lane)| case.on_literals(lane % 32)).collect();
-    let outputs = reader("sm_90").run(&ProgramFile(Vec::from_iter(&cases)), Build::PTX).unwrap();
+    let outputs = Interpreter::new(&target("sm_90"), Default::default(), Default::default())
+        .unwrap()
+        .run(&ProgramFile(Vec::from_iter(&cases)), Build::PTX)
+        .unwrap();
     let folded: Vec<_> = cases.iter().zip(outputs).filter_map(|(case, output)| Some((case, output.ok()?))).collect();
     assert!(folded.len() > 150, "{}", folded.len());
     for (case, output) in folded {

@@ -1,6 +1,6 @@
 //! Branches, calls, and the points at which threads wait for each other.
 
-use super::{Action, Reader, each, together};
+use super::{Action, Named, Reader, each, together};
 use crate::code::machine::Stop;
 use crate::code::machine::fields::Fields;
 use crate::code::machine::thread::{Destination, Predicate, Source};
@@ -168,7 +168,7 @@ fn wait_for_mask(f: &mut Fields) -> Option<Action> {
 fn block_barrier(f: &mut Fields) -> Option<Action> {
     f.ignore(&["DEFER_BLOCKING"]);
     f.effects.needs_own_block = true;
-    let results: [(&str, fn(u32, u32) -> u32); 3] =
+    let results: Named<fn(u32, u32) -> u32, 3> =
         [("POPC", |ayes, _| ayes), ("AND", |ayes, all| (ayes == all).into()), ("OR", |ayes, _| (ayes > 0).into())];
     let (votes, number) = (f.one_of(&[("SYNC", false), ("RED", true)])?, f.number()? as u32);
     let vote = if votes { Some(BarrierVote { result: f.one_of(&results)?, predicate: f.condition()? }) } else { None };

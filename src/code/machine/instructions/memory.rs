@@ -1,7 +1,7 @@
 //! Loads, stores and atomics.
 
 use super::float::{Arithmetic, Operation};
-use super::{Action, Reader, each, in_turn};
+use super::{Action, Named, Reader, each, in_turn};
 use crate::code::machine::fields::{Fields, IntegerType};
 use crate::code::machine::launch::Context;
 use crate::code::machine::memory::Space;
@@ -154,7 +154,7 @@ fn float_update(f: &mut Fields) -> Option<(u32, Update)> {
 
 fn integer_update(f: &mut Fields, compares: bool) -> Option<(u32, Update)> {
     let ty = f.integer_type().unwrap_or_else(|| IntegerType { is_signed: false, bits: f.width() });
-    let functions: [(&str, fn(i128, i128) -> i128); 9] = [
+    let functions: Named<fn(i128, i128) -> i128, 9> = [
         ("ADD", |old, new| old + new),
         ("MIN", i128::min),
         ("MAX", i128::max),

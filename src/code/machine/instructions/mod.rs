@@ -33,6 +33,9 @@ pub enum Action {
 /// Reads the fields of one opcode. `None` if they are not those that it knows.
 type Reader = fn(&mut Fields) -> Option<Action>;
 
+/// What each of some modifiers stands for.
+type Named<T, const COUNT: usize> = [(&'static str, T); COUNT];
+
 const FAMILIES: [&[(&str, Reader)]; 10] = [
     integer::OPCODES,
     logic::OPCODES,

@@ -1,6 +1,6 @@
 //! Instructions by which a thread learns of its place, and of the other lanes of its warp.
 
-use super::{Action, Reader, each, in_turn, together};
+use super::{Action, Named, Reader, each, in_turn, together};
 use crate::code::machine::fields::{Fields, IntegerType};
 use crate::code::machine::lanes;
 use crate::code::machine::launch::{Context, coordinates};
@@ -94,7 +94,7 @@ fn ballot(threads: &[Thread], among: u32, test: impl Fn(&Thread) -> bool) -> u32
 }
 
 fn vote(f: &mut Fields) -> Option<Action> {
-    let outcomes: [(&str, fn(u32, u32) -> bool); 3] =
+    let outcomes: Named<fn(u32, u32) -> bool, 3> =
         [("ALL", |ayes, all| ayes == all), ("ANY", |ayes, _| ayes != 0), ("EQ", |ayes, all| ayes == 0 || ayes == all)];
     let outcome = f.one_of(&outcomes)?;
     let d = if f.next_is_predicate() { Destination::NONE } else { f.destination(32)? };
@@ -131,7 +131,7 @@ fn across_lanes(
 
 /// As PTX's `shfl.sync` has it. A lane that takes no part gives junk.
 fn shuffle(f: &mut Fields) -> Option<Action> {
-    let partners: [(&str, fn(i32, i32, i32) -> i32); 4] = [
+    let partners: Named<fn(i32, i32, i32) -> i32, 4> = [
         ("IDX", |lane, by, segment| lane & segment | by & !segment),
         ("DOWN", |lane, by, _| lane + by),
         ("BFLY", |lane, by, _| lane ^ by),
@@ -161,7 +161,7 @@ fn find_matches(f: &mut Fields) -> Option<Action> {
 }
 
 fn reduce(f: &mut Fields) -> Option<Action> {
-    let functions: [(&str, fn(i128, i128) -> i128); 5] =
+    let functions: Named<fn(i128, i128) -> i128, 5> =
         [("SUM", |a, b| a + b), ("MIN", i128::min), ("MAX", i128::max), ("OR", |a, b| a | b), ("XOR", |a, b| a ^ b)];
     let function = f.one_of(&functions).unwrap_or(|a, b| a & b);
     let ty = if f.has("S32") { IntegerType::S32 } else { IntegerType::U32 };
