@@ -19,7 +19,6 @@ fn a_read_of_what_was_never_written_is_wrong_and_a_bound_that_hangs_on_mufu_is_i
     assert_eq!((wrong.judgement, wrong.interpretation.reads_unset), (Judgement::Violation, true));
     assert_eq!((right.judgement.verdict(), right.interpretation.reads_unset), (Verdict::Conforming, false));
 
-    let inputs = (1..40).map(|it| format!("exp10f(x); float x = {it}.3f"));
-    let mut judgements = inputs.take(12).map(|line| seen(&line, Build::OPTIMISED).judgement);
-    assert!(judgements.any(|it| it == Judgement::Undecided(UndecidedReason::ErrorOfChip)));
+    let logarithm = seen("__log10f(x); float x = 1.37f", Build::OPTIMISED);
+    assert_eq!(logarithm.judgement, Judgement::Undecided(UndecidedReason::ErrorOfChip));
 }

@@ -18,7 +18,7 @@ fn two_folders_of_one_id_from_the_first_release_open_and_become_one() {
     scratch.run_without_nvcc(&["merge", "in", "--out", "out"]).exits(0);
     assert_eq!(scratch.findings("out"), ["half-fma-ptxas-71c097", "half-negate-ptxas-79f9af"]);
     scratch.run_without_nvcc(&["report", "in"]).exits(0);
-    let summary = scratch.run(&["replay", "in", "--no-gpu", "--json"]).exits(2).summary();
+    let summary = scratch.run(&["replay", "in", "--no-gpu", "--json"]).exits(1).summary();
     assert_eq!(summary["replayed"].as_array().unwrap().len(), 3);
 }
 
@@ -105,10 +105,10 @@ fn a_campaign_of_an_earlier_release_keeps_its_programs_crashes_and_what_waited()
     let args = ["fuzz", "--resume", "in/campaign.json", "--batches", "0", "--no-gpu", "--baseline", "none", "--json"];
     let ran = scratch.run(&args).exits(1);
     let kinds = Vec::from_iter(ran.violations().into_iter().map(|it| it["case_kind"].clone()));
-    assert_eq!(kinds, ["expression", "program"]);
-    // The program that waited is right with this release.
+    assert_eq!(kinds, ["expression", "program", "program"]);
+    // The last is the program that waited.
     let counts = ["judged", "crashes", "unconfirmed"].map(|it| ran.summary()[it].clone());
-    assert_eq!(counts, [1875, 1, 1]);
+    assert_eq!(counts, [1875, 1, 0]);
 }
 
 #[test]
