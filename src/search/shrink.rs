@@ -16,11 +16,13 @@ pub struct Candidate {
     pub suspect: Suspect,
     /// Whether it is still wrong when ptxas does not optimise. A candidate that differs in this has another cause.
     pub outlasts_ptxas: Option<bool>,
+    /// Whether it may have no right build to be its control, and needs none. Its candidates must need none either.
+    stands_alone: bool,
 }
 
 impl Candidate {
     pub fn new(suspect: Suspect) -> Candidate {
-        Candidate { outlasts_ptxas: (suspect.build == Build::PTX).then_some(false), suspect }
+        Candidate { outlasts_ptxas: (suspect.build == Build::PTX).then_some(false), stands_alone: false, suspect }
     }
 
     pub fn with_instance(&self, instance: AnyInstance, tester: &Tester) -> Candidate {
@@ -35,8 +37,11 @@ impl Candidate {
         let judgement = unoptimised.and_then(|it| Some(it.as_ref().ok()?.judgement)).filter(|it| it.doubt().is_none());
         let outlasts_ptxas = judgement.map(|it| it == Judgement::Violation);
         let has_slipped = self.outlasts_ptxas.zip(outlasts_ptxas).is_some_and(|(old, new)| old != new);
-        let suspect = Suspect { failure: wrong_value(own).filter(|_| !has_slipped)?, ..self.suspect.clone() };
-        Some(Candidate { suspect, outlasts_ptxas: self.outlasts_ptxas.or(outlasts_ptxas) })
+        let needs_control = own.as_ref().is_ok_and(|it| it.needs_control);
+        let failure = wrong_value(own).filter(|_| !(has_slipped || (self.stands_alone && needs_control)))?;
+        let outlasts_ptxas = self.outlasts_ptxas.or(outlasts_ptxas);
+        let stands_alone = outlasts_ptxas == Some(true) && !needs_control;
+        Some(Candidate { suspect: Suspect { failure, ..self.suspect.clone() }, outlasts_ptxas, stands_alone })
     }
 }
 

@@ -73,7 +73,7 @@ fn accuracy_finds_the_published_worst_case_of_expf_from_a_bundle_without_a_toolk
 fn a_bundle_carries_a_check_to_the_gpu_and_its_recording_brings_the_verdict_back() {
     let Some(scratch) = with_gpu("a_bundle_carries_a_check_to_the_gpu") else { return };
     let check = ["check", "copysign(x, -1.0)", "--let", "double x = nan"];
-    scratch.run(&[&check[..], &["--bundle", "bundle"]].concat()).exits(0);
+    scratch.run(&[&check[..], &["--bundle", "bundle"]].concat()).exits(1);
     scratch.run_without_nvcc(&["run", "bundle", "--record", "tape"]).exits(1);
     scratch.run_without_nvcc(&[&check[..], &["--recording", "tape"]].concat()).exits(1);
 }

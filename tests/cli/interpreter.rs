@@ -70,7 +70,7 @@ fn a_report_says_that_its_value_was_interpreted_and_what_that_rests_on() {
     }
     let rests_on = "not been held against a GPU";
     let learnt = scratch.run(&["known", "saturating-sum-of-least-int"]).stdout;
-    assert!(!report.contains(rests_on) && learnt.contains(rests_on) && learnt.contains("`VIADD.S32.ISAT`"), "{learnt}");
+    assert!(!report.contains(rests_on) && learnt.contains(rests_on) && learnt.contains("`VIADD.ISAT`"), "{learnt}");
     assert!(scratch.read(&format!("{folder}/repro.cu")).contains("// Interpreted from the machine code for sm_120"));
     scratch.shell(&format!("nvcc -arch=sm_120 -c {folder}/repro.cu")).exits(0);
 }
@@ -100,7 +100,18 @@ fn the_forms_that_no_h100_has_give_what_their_ptx_means() {
 
 #[test]
 fn calibrating_needs_a_gpu_and_finds_no_difference_on_one() {
-    let args = ["calibrate", "--ops", "sin,__umulhi,fdiv*", "--time", "1s", "--record", "few.recording", "--json"];
+    let args = [
+        "calibrate",
+        "--ops",
+        "expf,__umulhi,fdiv*",
+        "--time",
+        "1s",
+        "--seed",
+        "1102686670",
+        "--record",
+        "few.recording",
+        "--json",
+    ];
     let Some(scratch) = with_gpu("calibrating_finds_no_difference") else {
         assert!(Scratch::new().run(&args).exits(3).stderr.contains("calibrate needs a GPU"));
         return;

@@ -23,7 +23,7 @@ fn a_bug_that_needs_a_loop_becomes_a_finding_that_every_command_takes() {
     let nvcc = planted(&scratch, "nvcc", "13.0.88", "/for (/s/ < / <= /");
     let ran = scratch.run(&["reduce", LOOP, "--let", "unsigned x = 5", "--nvcc", &nvcc, "--no-gpu", "--json"]).exits(1);
     let [finding] = &ran.violations()[..] else { panic!("{}", ran.stdout) };
-    assert!(finding["program"].as_str().unwrap().contains("for (") && finding["stage"] == "optimiser", "{finding}");
+    assert!(finding["program"].as_str().unwrap().contains("for (") && finding["stage"] == "front-end", "{finding}");
     assert_eq!(scratch.findings("findings").len(), 1);
     scratch.write("renamed", format!("cufold-programs 1\n{}// end of program\n", finding["program"].as_str().unwrap()));
     scratch.run(&["replay", "renamed", "--nvcc", &nvcc, "--no-gpu"]).exits(1);

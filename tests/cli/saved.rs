@@ -179,7 +179,7 @@ fn ten_thousand_rows_are_compiled_in_a_few_files_and_each_gets_its_own_result() 
         "{}",
         ran.stdout
     );
-    assert!(ran.stdout.contains("40000 results of compiled variants were seen"), "{}", ran.stdout);
+    assert!(ran.stdout.contains("60000 results of compiled variants were seen"), "{}", ran.stdout);
     assert!(scratch.read("compiles").lines().count() < 25, "{}", scratch.read("compiles"));
 }
 

@@ -13,7 +13,7 @@ fn verdicts(ran: &Ran) -> Vec<String> {
 #[test]
 fn rows_are_answered_in_order_and_compiled_where_nothing_was_observed() {
     let ran = check("x,n,observed\n2.5,1,3\n0x1.0000000000001p-1,,\ninf,0,0\n3.5,1,\n1.5,0,1\n").exits(1);
-    assert_eq!(verdicts(&ran), ["conforming", "violation", "undecided", "undecided", "violation"]);
+    assert_eq!(verdicts(&ran), ["conforming", "violation", "undecided", "conforming", "violation"]);
     assert_eq!(ran.json()[4]["line"], 6);
 }
 

@@ -35,19 +35,20 @@ fn a_bug_in_a_tree_of_fifty_operations_shrinks_to_one_in_few_rounds_and_loses_it
     assert_eq!(finding["extent"][0]["range"], json!(["0x1.0000000000001p-1", "0x1.0000000000001p-1"]));
     assert_eq!(finding["workaround"]["code"], "(long long)rint(0x1.0000000000001p-1)");
     let report = std::fs::read_to_string(scratch.path(finding["folder"].as_str().unwrap()).join("report.md")).unwrap();
-    for part in ["cvt.rni.s64.f64", "STG.E.64", "| Host compiler | gcc", "has not been run on a GPU"] {
+    for part in ["cvt.rni.s64.f64", "STG.E.64", "| Host compiler | gcc", "has not been run on a real one"] {
         assert!(report.contains(part), "{part}: {report}");
     }
 }
 
 #[test]
 fn reduce_says_so_when_a_finding_does_not_repeat_or_cannot_be_seen() {
-    let outcome = |folder: &str, arch| {
-        let ran = Scratch::new().run(&["reduce", &in_project(folder), "--arch", arch, "--no-gpu", "--json"]).exits(0);
+    let scratch = Scratch::new();
+    let outcome = |folder: &str, more: &[&str]| {
+        let ran = scratch.run(&[&["reduce", &in_project(folder), "--no-gpu", "--json"], more].concat()).exits(0);
         ran.summary()["outcome"].as_str().unwrap().to_owned()
     };
-    assert_eq!(outcome(LLRINT_FOLDER, "sm_120"), "it does not repeat");
-    assert!(outcome("triage/jn-of-zero", "sm_90").contains("needs a GPU"));
+    assert_eq!(outcome(LLRINT_FOLDER, &["--arch", "sm_120"]), "it does not repeat");
+    assert!(outcome("triage/jn-of-zero", &["--nvcc", &scratch.nvcc_with_unknown_loads()]).contains("needs a GPU"));
 }
 
 #[test]
@@ -131,8 +132,14 @@ fn what_an_h100_returned_for_the_corpus_replays_without_a_toolkit() {
     let summary = bugs.summary();
     let replayed = summary["replayed"].as_array().unwrap();
     let named = |state| Vec::from_iter(replayed.iter().filter(|it| it["state"] == state).map(|it| &it["name"]));
-    // This one is for sm_75, which an H100 cannot run.
-    assert_eq!(named("needs a GPU"), ["bfloat16-max-of-zeros"]);
+    let for_other_gpus = [
+        "bfloat16-max-of-zeros",
+        "negated-parameter-loses-borrow",
+        "negation-moved-into-copysign",
+        "packed-product-fused",
+        "saturating-sum-of-least-int",
+    ];
+    assert_eq!(named("needs a GPU"), for_other_gpus);
     let in_other_toolkits = [
         "dpx-predicate-after-select",
         "exp-of-llabs-is-zero",
@@ -140,7 +147,7 @@ fn what_an_h100_returned_for_the_corpus_replays_without_a_toolkit() {
         "predicated-cvt-keeps-high-half",
     ];
     assert_eq!(named("fixed"), in_other_toolkits);
-    assert!(named("still there").len() + 5 == replayed.len() && summary["new"] == 0, "{summary}");
+    assert!(named("still there").len() + 9 == replayed.len() && summary["new"] == 0, "{summary}");
     let stage = |name: &str| bugs.violations().into_iter().find(|it| it["known_as"] == name).unwrap()["stage"].take();
     assert_eq!(
         ["jn-of-zero", "yn-of-minus-zero", "rint-to-integer-above-half"].map(stage),

@@ -5,7 +5,7 @@ use super::launch::Context;
 use super::memory::{LOCAL_WINDOW, SHARED_WINDOW, STACK_TOP};
 use super::thread::{CONSTANT, Thread};
 
-/// The size of a bank. Past what the compiler or the launch has filled, it holds junk.
+/// The size of a bank. Past what the compiler or the launch has filled, an H100 reads zeros.
 const BANK_BYTES: usize = 64 << 10;
 
 /// An operand such as `c[0x3][R2+0x8]`.
@@ -89,7 +89,7 @@ impl Context<'_, '_> {
             let word = match at.checked_sub(first).map(|at| data.get(at..).and_then(<[u8]>::first_chunk)) {
                 None => self.driver[at / 4].ok_or_else(unknown)?,
                 Some(Some(bytes)) => u32::from_le_bytes(*bytes),
-                Some(None) => self.choices.junk.at(at as u64),
+                Some(None) => 0,
             };
             thread.set_register(place, word >> (8 * (start % 4)));
         }

@@ -89,7 +89,9 @@ fn approximate(f: &mut Fields) -> Option<Action> {
             Approximation::Highest => 1.0,
             Approximation::Lowest => -1.0,
             Approximation::Scattered(seed) => {
-                f64::from(mix(operand | u64::from(seed) << 32 ^ (function as u64) << 60) as i16) / 32768.0
+                let share = f64::from(mix(operand | u64::from(seed) << 32 ^ (function as u64) << 60) as i16) / 32768.0;
+                // A chain of approximations is furthest off where each is at one end of its error.
+                if seed % 2 == 0 { share } else { share.signum() }
             }
         };
         let (nearest, moved) =
