@@ -68,14 +68,16 @@ mod tests {
             |code: &[u8]| Decoder::default().decode(code, |it| target.disassemble(&nvdisasm, it, FIRST_ADDRESS));
         let (module, mut output) =
             (Module::load(&compiled.cubin().unwrap(), 90, decode).unwrap().unwrap(), vec![0; 4096]);
-        let launch = Launch { grid: [1; 3], block: [1; 3], arguments: vec![array_address(0)], dynamic_shared_bytes: 0 };
+        // One store has a negative offset.
+        let launch =
+            Launch { grid: [1; 3], block: [1; 3], arguments: vec![array_address(0) + 64], dynamic_shared_bytes: 0 };
         let arrays = &mut [Array::Writable(&mut output)];
         module.run("kernel0", &[launch], arrays, Choices::default(), &mut Trace::default()).unwrap();
         for text in [text, &text.replace('\n', "\r\n")] {
             let stores = ptx::stores(text).unwrap();
             let outputs = Vec::from_iter(stores["kernel0"].iter().map(|it| (it.offset, it.bytes)));
             let stored = |&(at, bytes): &(usize, usize)| {
-                Some(output[at..][..bytes].iter().rfold(0, |all, &it| all << 8 | u64::from(it)))
+                Some(output[at.wrapping_add(64)..][..bytes].iter().rfold(0, |all, &it| all << 8 | u64::from(it)))
             };
             assert_eq!(outputs.len(), text.matches("[out").count());
             assert_eq!(constants(&stores, 0, &outputs), Vec::from_iter(outputs.iter().map(stored)));
