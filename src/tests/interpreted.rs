@@ -19,6 +19,10 @@ fn a_read_of_what_was_never_written_is_wrong_and_a_bound_that_hangs_on_mufu_is_i
     assert_eq!((wrong.judgement, wrong.interpretation.reads_unset), (Judgement::Violation, true));
     assert_eq!((right.judgement.verdict(), right.interpretation.reads_unset), (Verdict::Conforming, false));
 
+    // This reads past its last parameter, where an H100 has zeros.
+    let lucky = seen("ptx_min_s16x2(x >> 16, y); parameter unsigned x = 0; unsigned y = 0", Build::OPTIMISED);
+    assert_eq!(lucky.judgement.verdict(), Verdict::Conforming);
+
     let logarithm = seen("__log10f(x); float x = 1.37f", Build::OPTIMISED);
     assert_eq!(logarithm.judgement, Judgement::Undecided(UndecidedReason::ErrorOfChip));
 }
