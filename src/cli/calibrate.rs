@@ -18,14 +18,11 @@ const MOST_NAMED: usize = 8;
 pub fn run(args: &CalibrateArgs) -> Result<Actionable> {
     let (given, seed) = (&args.common, args.seed.unwrap_or_else(|| fastrand::u32(..).into()));
     let is_live = given.recording.is_empty();
-    let common = Common { cross_check: is_live, record: None, recording: Vec::new(), ..given.clone() };
-    let setup = Setup::with(&common, &blind_engine(), if is_live { Toolkits::Default } else { Toolkits::DefaultIfAny })
-        .map_err(|error| match error {
-            Error::Toolchain(why) => {
-                Error::Toolchain(why.replace("--cross-check and --record need", "calibrate needs"))
-            }
-            other => other,
-        })?;
+    let common =
+        Common { calibrates: is_live, cross_check: is_live, record: None, recording: Vec::new(), ..given.clone() };
+    let toolkits = if is_live { Toolkits::Default } else { Toolkits::DefaultIfAny };
+    let setup = Setup::with(&common, &blind_engine(), toolkits)?;
+    setup.agreements.lock().expect("no holder panics").samples = given.record.is_some().then(Vec::new);
     given.record.as_deref().map_or(Ok(()), crate::files::check_writable)?;
     if is_live {
         crate::interrupt::abandon_compiles_first();
@@ -35,7 +32,7 @@ pub fn run(args: &CalibrateArgs) -> Result<Actionable> {
     given.recording.iter().try_for_each(|path| calibrate::replay(&setup, path))?;
 
     let mut agreements = std::mem::take(&mut *setup.agreements.lock().expect("no holder panics"));
-    let (samples, all) = (std::mem::take(&mut agreements.samples), &agreements.interpreter_with_gpu);
+    let (samples, all) = (agreements.samples.take(), &agreements.interpreter_with_gpu);
     let new = Vec::from_iter(all.forms.keys().filter(|it| !is_calibrated(it)).map(String::as_str));
     if given.json {
         let more =
@@ -46,11 +43,9 @@ pub fn run(args: &CalibrateArgs) -> Result<Actionable> {
         say(format_args!("forms:    {} agreed, of which {} were not calibrated before", all.forms.len(), new.len()));
         new.chunks(6).for_each(|it| say(format_args!("          {}", it.join(" "))));
     }
-    given
-        .record
-        .iter()
-        .filter(|_| !crate::interrupt::is_interrupted())
-        .try_for_each(|path| calibrate::record(&setup, samples.clone(), path))?;
+    if let Some((path, samples)) = given.record.as_ref().zip(samples).filter(|_| !crate::interrupt::is_interrupted()) {
+        calibrate::record(&setup, samples, path)?;
+    }
     match all.cases_interpreted * 2 > all.cases {
         false if all.differing == 0 => Err(Error::Toolchain("less than half of the cases could be interpreted".into())),
         _ => Ok(all.differing > 0),

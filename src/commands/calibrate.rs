@@ -70,7 +70,11 @@ pub fn replay(setup: &Setup, path: &Path) -> Result<()> {
         let interpreter = setup
             .interpreter(&stored.with_toolkit(toolkit.cloned().map_or_else(named, Ok)?))
             .map_err(Error::Toolchain)?;
-        with_unit(KINDS, &run.file.kernels, |unit| interpreter.compare(unit, run.file.build, &run.obtained()).map(drop))
+        let StoredFile { build, ref kernels, .. } = run.file;
+        with_unit(KINDS, kernels, |unit| {
+            let compiled = interpreter.target().compile(&unit.source(build), build)?;
+            interpreter.compare(&compiled, unit, build, &run.obtained()).map(drop)
+        })
     };
     RecordedRun::all_in(path)?.into_par_iter().filter(RecordedRun::is_literal).try_for_each(replay)
 }
@@ -106,9 +110,10 @@ pub fn record(setup: &Setup, samples: Vec<Sample>, path: &Path) -> Result<()> {
         let (gpu, interpreter) =
             setup.gpu_for(target).and_then(|it| Ok((it, setup.interpreter(target)?))).map_err(Error::Toolchain)?;
         with_unit(KINDS, kernels, |unit: &dyn Unit| {
-            let returned = gpu.run_unit(target, target.compile(&unit.source(*build), *build)?.cubin()?, unit)?;
+            let compiled = target.compile(&unit.source(*build), *build)?;
+            let returned = gpu.run_unit(target, compiled.cubin()?, unit)?;
             let file = StoredFile { setting: Setting::of(target), build: *build, kernels: unit.stored() };
-            Ok((interpreter.compare(unit, *build, &returned)?, RecordedRun::new(file, &gpu.card, &returned)))
+            Ok((interpreter.compare(&compiled, unit, *build, &returned)?, RecordedRun::new(file, &gpu.card, &returned)))
         })
     };
     let apart = |Sample { target, build, cases }| cases.into_iter().map(move |it| (target.clone(), build, it));

@@ -34,9 +34,13 @@ pub fn judged(instance: &dyn Instance, obtained: &Obtained, flags: Flags) -> Obs
         let worst = judgements.min_by_key(|(_, it)| (*it != Judgement::Violation, it.doubt().is_none()));
         worst.map(|(output, judgement)| (values, output, judgement)).ok_or(UndecidedReason::Unspecified)
     };
-    let judge = |words: &Vec<u64>| worst(words).map_or_else(Judgement::Undecided, |it| it.2);
-    let Settled { result: words, judgement, .. } = caveats.settle(first.clone(), Vec::clone, judge);
-    let (values, output, _) = worst(&words)?;
+    let of_first = worst(first)?;
+    let judge = |words: &Vec<u64>| match words == first {
+        true => of_first.2,
+        false => worst(words).map_or_else(Judgement::Undecided, |it| it.2),
+    };
+    let Settled { result: words, judgement } = caveats.settle(first.clone(), Vec::clone, judge);
+    let (values, output, _) = if words == *first { of_first } else { worst(&words)? };
     // Padding may hold anything, so only the output itself tells whether junk has a part in it.
     let of_output = |words: &Vec<u64>| instance.values(words).map(|it| it[output]);
     let depends_on = |choice| judgement == Judgement::Violation && caveats.depends_on(choice, first, of_output);

@@ -56,8 +56,9 @@ pub struct Agreements {
     pub examples: Vec<String>,
     /// How many cases stopped at each thing that the interpreter does not know.
     pub not_interpreted: BTreeMap<String, u64>,
+    /// `None` unless they are to be recorded.
     #[serde(skip)]
-    pub samples: Vec<Sample>,
+    pub samples: Option<Vec<Sample>>,
 }
 
 impl Agreements {

@@ -5,7 +5,7 @@ use super::interpreted_file::{InterpretedFile, SCATTERED_RUNS};
 use super::{Interpreter, Obtained, Runner, Sample, Unit, Words};
 use crate::code::machine::{Approximation, Choices, Trace};
 use crate::error::{Error, Result};
-use crate::toolchain::Build;
+use crate::toolchain::{Build, Compiled};
 use std::cell::LazyCell;
 
 /// How many more runs with scattered errors a word gets before it counts as a difference.
@@ -19,6 +19,8 @@ struct Difference {
     case: usize,
     index: usize,
     returned: u64,
+    /// What the interpreter gave in its first run.
+    own: u64,
     /// What the interpreter gave with each error of `MUFU`.
     seen: Vec<u64>,
 }
@@ -50,6 +52,7 @@ fn differences(case: usize, ours: &Words, returned: &[u64]) -> (Vec<Difference>,
                 case,
                 index,
                 returned,
+                own,
                 seen: under(Choice::Approximation).chain([own]).collect(),
             }),
         }
@@ -78,9 +81,14 @@ fn keep_unexplained(file: &InterpretedFile, unit: &dyn Unit, open: &mut Vec<Diff
 
 impl Interpreter {
     /// Gives, for each kernel, the forms that it executed, or none unless it gave what the GPU did.
-    pub fn compare(&self, unit: &dyn Unit, build: Build, returned: &[Obtained]) -> Result<Vec<Vec<String>>> {
-        let compiled = self.target().compile(&unit.source(build), build)?;
-        let (read, interpreted) = (self.reader().read(&compiled, unit, build)?, self.interpret(&compiled, unit, build));
+    pub fn compare(
+        &self,
+        compiled: &Compiled,
+        unit: &dyn Unit,
+        build: Build,
+        returned: &[Obtained],
+    ) -> Result<Vec<Vec<String>>> {
+        let (read, interpreted) = (self.reader().read(compiled, unit, build)?, self.interpret(compiled, unit, build));
         let agreements = || self.agreements.lock().expect("no holder panics");
         for (case, pair) in read.iter().zip(returned).enumerate() {
             let (Ok(read), Ok(returned)) = pair else { continue };
@@ -129,8 +137,7 @@ impl Interpreter {
 
         let mut agreements = self.agreements.lock().expect("no holder panics");
         for it in open.chunk_by(|a, b| a.case == b.case).map(|it| &it[0]) {
-            let Difference { case, index, returned, seen } = it;
-            let own = seen[seen.len() - 1];
+            let Difference { case, index, returned, own, .. } = it;
             agreements.note(
                 unit,
                 *case,
@@ -158,13 +165,12 @@ impl Interpreter {
             sampled.extend(is_sample.then_some(index));
             confirmed.push(forms.to_vec());
         }
-        let stored = if sampled.is_empty() { Vec::new() } else { unit.stored() };
-        let cases = |kernel: usize| stored[kernel].iter().map(|it| it.thinned(ROWS_OF_SAMPLE)).collect();
-        agreements.samples.extend(sampled.into_iter().map(|it| Sample {
-            target: self.target().clone(),
-            build,
-            cases: cases(it),
-        }));
+        if let Some(samples) = &mut agreements.samples {
+            let stored = LazyCell::new(|| unit.stored());
+            let cases = |kernel: usize| stored[kernel].iter().map(|it| it.thinned(ROWS_OF_SAMPLE)).collect();
+            let sample = |kernel| Sample { target: self.target().clone(), build, cases: cases(kernel) };
+            samples.extend(sampled.into_iter().map(sample));
+        }
         confirmed
     }
 }

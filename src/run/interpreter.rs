@@ -3,7 +3,7 @@
 use super::gpu::Work;
 use super::interpreted_file::InterpretedFile;
 use super::{Agreements, CodeReader, Obtained, Runner, Unit};
-use crate::code::machine::{Decoder, FIRST_ADDRESS, Module};
+use crate::code::machine::{Decoder, FIRST_ADDRESS, Instruction, Module};
 use crate::error::Result;
 use crate::toolchain::meter::{self, Phase};
 use crate::toolchain::{Build, Compiled, Target};
@@ -33,11 +33,13 @@ impl Interpreter {
         Ok(Interpreter { reader: CodeReader(target.clone()), nvdisasm, decoder, agreements })
     }
 
+    fn decode(&self, code: &[u8]) -> Result<Vec<Arc<Instruction>>> {
+        self.decoder.decode(code, |new| self.target().disassemble(&self.nvdisasm, new, FIRST_ADDRESS))
+    }
+
     /// The inner error names what the interpreter does not know.
     fn load(&self, compiled: &Compiled) -> Result<std::result::Result<Module, String>> {
-        let target = self.target();
-        let disassemble = |code: &[u8]| target.disassemble(&self.nvdisasm, code, FIRST_ADDRESS);
-        Module::load(&compiled.cubin()?, target.arch.real_number(), |code| self.decoder.decode(code, disassemble))
+        Module::load(&compiled.cubin()?, self.target().arch.real_number(), |code| self.decode(code))
     }
 
     /// `None` if none of it can be interpreted. What is unknown is counted by name.
@@ -92,7 +94,7 @@ impl Runner for Interpreter {
 
     fn prepare(&self, compiled: &Compiled) {
         // A failure is met again when the file is run.
-        _ = self.load(compiled);
+        _ = compiled.cubin().and_then(|cubin| self.decode(&Module::encodings(&cubin)?));
     }
 
     fn runs_code(&self) -> bool {

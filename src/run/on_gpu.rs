@@ -43,7 +43,7 @@ impl Runner for OnGpu {
         let compiled = self.target.compile(&unit.source(build), build)?;
         let returned = self.gpu.run_unit(&self.target, compiled.code(build)?, unit)?;
         if let Some(interpreter) = &self.cross_check {
-            interpreter.compare(unit, build, &returned)?;
+            interpreter.compare(&compiled, unit, build, &returned)?;
         }
         if let Some((writer, setting)) = &self.recording {
             let file = StoredFile { setting: setting.clone(), build, kernels: unit.stored() };

@@ -89,6 +89,11 @@ pub trait Runner: Send + Sync {
         false
     }
 
+    /// Whether a GPU runs the code: here, earlier for a recording, or later from a bundle.
+    fn has_gpu_results(&self) -> bool {
+        self.runs_code() && !self.interprets()
+    }
+
     /// Where a fault or an endless run was seen.
     fn source_of_faults(&self) -> Source {
         if self.interprets() { Source::Interpreted } else { Source::Gpu }

@@ -52,8 +52,7 @@ impl Hunt {
 
     pub fn target_texts(&self) -> Vec<String> {
         let text = |it: &Triage| {
-            let has_gpu = it.tester.runs_code() && !(it.tester.interprets() && it.tester.compiles_as_given());
-            format!("{}{}", it.tester.target(), if has_gpu { "" } else { " without a GPU" })
+            format!("{}{}", it.tester.target(), if it.tester.has_gpu_results() { "" } else { " without a GPU" })
         };
         self.triages[..self.named].iter().map(text).collect()
     }

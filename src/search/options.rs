@@ -58,6 +58,9 @@ pub struct Common {
     /// Not an option. A command that sets up more than once gives the later setups the first one's resources.
     #[arg(skip)]
     pub inherited: Option<Resources>,
+    /// Not an option. The command is `calibrate`, which checks the interpreter without being asked to.
+    #[arg(skip)]
+    pub calibrates: bool,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]

@@ -58,6 +58,14 @@ impl Common {
         self.road.iter().map(|path| if matches!(path, CompilePath::Nvrtc) { Build::NVRTC } else { Build::JIT })
     }
 
+    /// Fails if the command cannot do without the GPU that is missing for this reason.
+    fn check_without_gpu(&self, why: &str) -> Result<()> {
+        let needs =
+            [(self.calibrates, "calibrate"), (self.cross_check, "--cross-check"), (self.record.is_some(), "--record")];
+        let first = needs.into_iter().find(|it| it.0);
+        first.map_or(Ok(()), |(_, name)| Err(Error::Toolchain(format!("{name} needs a GPU, but {why}"))))
+    }
+
     pub fn architectures(&self) -> Result<Vec<Arch>> {
         self.arch.iter().map(|text| Arch::named(text)).collect()
     }
@@ -129,9 +137,7 @@ impl Setup {
             _ if !common.recording.is_empty() => Err("the recording lacks it".into()),
             _ => open_gpu.map_or_else(Gpu::find, Ok),
         };
-        if let Some(why) = gpu.as_ref().err().filter(|_| common.cross_check || common.record.is_some()) {
-            return Err(Error::Toolchain(format!("--cross-check and --record need a GPU, but {why}")));
-        }
+        gpu.as_ref().err().map_or(Ok(()), |why| common.check_without_gpu(why))?;
         Ok(Setup {
             engine: engine.clone(),
             _watch: engine.deadline.clone().watch(compiles.is_abandoned.clone()),
@@ -197,9 +203,7 @@ impl Setup {
         }
         let unfit = |list: &Vec<Target>| list.iter().find_map(|target| self.gpu_for(target).err());
         let reasons = lists.iter().map(unfit).collect::<Option<Vec<_>>>().unwrap_or_default();
-        if let Some(why) = reasons.first().filter(|_| self.common.cross_check || self.recording_writer.is_some()) {
-            return Err(Error::Toolchain(format!("--cross-check and --record need a GPU, but {why}")));
-        }
+        reasons.first().map_or(Ok(()), |why| self.common.check_without_gpu(why))?;
         if let Some(lack) = targets.iter().filter(|_| self.common.cross_check).find_map(|it| self.interpreter(it).err())
         {
             return Err(Error::Toolchain(format!("the interpreter cannot be checked, since {lack}")));
@@ -231,11 +235,6 @@ impl Setup {
         let gpu = self.gpu.as_ref()?;
         let unfit = || format!("{} cannot run {}", gpu.card.name, target.arch);
         target.arch.runs_on(gpu.card.capability).then(|| gpu.clone()).ok_or_else(unfit)
-    }
-
-    /// Whether a GPU runs the target's code: here, earlier for a recording, or later from a bundle.
-    pub fn has_gpu_results(&self, target: &Target) -> bool {
-        self.gpu_for(target).is_ok() || self.recording(target).is_some() || self.bundle.is_some()
     }
 
     fn announce(&self, target: &Target) {

@@ -282,6 +282,10 @@ impl Runner for Tester {
         self.inner.prepare(compiled);
     }
 
+    fn has_gpu_results(&self) -> bool {
+        self.inner.has_gpu_results()
+    }
+
     fn interprets(&self) -> bool {
         self.inner.interprets()
     }

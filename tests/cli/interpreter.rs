@@ -100,22 +100,14 @@ fn the_forms_that_no_h100_has_give_what_their_ptx_means() {
 
 #[test]
 fn calibrating_needs_a_gpu_and_finds_no_difference_on_one() {
-    let args = [
-        "calibrate",
-        "--ops",
-        "expf,__umulhi,fdiv*",
-        "--time",
-        "1s",
-        "--seed",
-        "1102686670",
-        "--record",
-        "few.recording",
-        "--json",
-    ];
+    let args = ["calibrate", "--ops", "sin,__umulhi,fdiv*", "--time", "1s", "--record", "few.recording", "--json"];
     let Some(scratch) = with_gpu("calibrating_finds_no_difference") else {
         assert!(Scratch::new().run(&args).exits(3).stderr.contains("calibrate needs a GPU"));
+        let checked = Scratch::new().run(&["sweep", "--cross-check"]).exits(3);
+        assert!(checked.stderr.contains("--cross-check needs a GPU"));
         return;
     };
+    assert!(scratch.run(&["calibrate", "--arch", "sm_75"]).exits(3).stderr.contains("calibrate needs a GPU"));
     let live = scratch.run(&args).exits(0).summary();
     let recorded = scratch.run(&["calibrate", "--recording", "few.recording", "--json"]).exits(0).summary();
     assert!(live["within_error"].as_u64() > Some(0) && live["cases"] == live["cases_interpreted"], "{live}");

@@ -6,7 +6,7 @@ use super::warp::Warp;
 use super::{Choices, Stop};
 use std::collections::BTreeSet;
 
-/// Instructions of one warp. That is about a thousand times what generated code takes unoptimised.
+/// A warp that executes more instructions than this counts as one that does not end.
 pub const MOST_STEPS: u64 = 4_000_000;
 /// Shared memory is allocated in multiples of this.
 const SHARED_UNIT: usize = 128;
@@ -117,9 +117,11 @@ impl Module {
             written_uniforms: 0,
             barrier_result: 0,
         };
-        let at_once = if context.lanes_are_launches { 32 } else { 1 };
+        let (at_once, mut shape) = (if context.lanes_are_launches { 32 } else { 1 }, None);
         for (first, launch) in launches.iter().enumerate().step_by(at_once) {
-            (context.driver, context.block_size) = (self.layout.words(launch.block, launch.grid), launch.block);
+            if shape.replace((launch.block, launch.grid)) != Some((launch.block, launch.grid)) {
+                (context.driver, context.block_size) = (self.layout.words(launch.block, launch.grid), launch.block);
+            }
             let threads: Vec<(usize, u32)> = match context.lanes_are_launches {
                 true => (first..launches.len()).take(at_once).map(|it| (it, 0)).collect(),
                 false => (0..launch.block.iter().product()).map(|it| (first, it)).collect(),

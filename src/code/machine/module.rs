@@ -107,20 +107,15 @@ fn relocations(
     section.relocations().map(relocation).collect()
 }
 
-impl Module {
-    /// Whether the interpreter knows the code of the architecture with this number.
-    pub fn is_known(arch: u32) -> bool {
-        DriverLayout::of(arch).is_some()
-    }
+/// The sections that have an address, one after another.
+struct Placed {
+    code: Vec<u8>,
+    globals: Vec<u8>,
+    addresses: FxHashMap<SectionIndex, u64>,
+}
 
-    /// `decode` is given all the encodings at once. The inner error names what the interpreter does not know.
-    pub fn load(
-        cubin: &[u8],
-        arch: u32,
-        decode: impl FnOnce(&[u8]) -> Result<Vec<Arc<Instruction>>>,
-    ) -> Result<std::result::Result<Module, String>> {
-        let Some(layout) = DriverLayout::of(arch) else { return Ok(Err(format!("the code of sm_{arch}"))) };
-        let file = object::File::parse(cubin).map_err(damaged)?;
+impl Placed {
+    fn of(file: &object::File) -> Result<Placed> {
         let (mut code, mut globals, mut addresses) = (Vec::new(), Vec::new(), FxHashMap::default());
         for section in file.sections() {
             let (name, data) = (section.name().map_err(damaged)?, section.data().map_err(damaged)?);
@@ -136,6 +131,30 @@ impl Module {
                 globals.resize((start + section.size() as usize).next_multiple_of(256), 0);
             }
         }
+        Ok(Placed { code, globals, addresses })
+    }
+}
+
+impl Module {
+    /// What `load` will ask to have decoded.
+    pub fn encodings(cubin: &[u8]) -> Result<Vec<u8>> {
+        Ok(Placed::of(&object::File::parse(cubin).map_err(damaged)?)?.code)
+    }
+
+    /// Whether the interpreter knows the code of the architecture with this number.
+    pub fn is_known(arch: u32) -> bool {
+        DriverLayout::of(arch).is_some()
+    }
+
+    /// `decode` is given all the encodings at once. The inner error names what the interpreter does not know.
+    pub fn load(
+        cubin: &[u8],
+        arch: u32,
+        decode: impl FnOnce(&[u8]) -> Result<Vec<Arc<Instruction>>>,
+    ) -> Result<std::result::Result<Module, String>> {
+        let Some(layout) = DriverLayout::of(arch) else { return Ok(Err(format!("the code of sm_{arch}"))) };
+        let file = object::File::parse(cubin).map_err(damaged)?;
+        let Placed { code, globals, addresses } = Placed::of(&file)?;
         let (code, kernels, banks) = (decode(&code)?, FxHashMap::default(), Vec::new());
         let mut module = Module { layout, code, kernels, banks, globals, register_counts: [0; 2] };
         for section in file.sections() {

@@ -153,7 +153,7 @@ impl Audit {
         self.slices += slices.all.len();
         self.coverage = slices.coverage.clone();
         let tester = setup.tester(target.with_flags(Vec::new()));
-        let runs = setup.has_gpu_results(tester.target());
+        let runs = tester.has_gpu_results();
         let trial = trial::judge(&tester, &slices, runs).inspect_err(|_| self.was_run = false)?;
         self.hits.extend(trial.hits);
         self.findings.extend(trial.findings);

@@ -110,6 +110,10 @@ impl Runner for Planted<'_> {
         self.real.runs_code()
     }
 
+    fn interprets(&self) -> bool {
+        self.real.interprets()
+    }
+
     fn compiles_as_given(&self) -> bool {
         false
     }

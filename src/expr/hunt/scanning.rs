@@ -23,14 +23,13 @@ const CASE_BYTES: usize = 24 << 10;
 
 /// Without a GPU, the cases are only counted.
 pub fn scan(runner: &dyn Runner, cases: &PackedCases, seed: u64) -> Result<Examined> {
-    let mut indices: Vec<usize> = (0..cases.len()).filter(|&index| variants::can_scan(&cases.at(index))).collect();
+    let fit = (0..cases.len()).filter(|&index| variants::can_scan(&cases.at(index)));
     let Some(gpu) = runner.gpu() else {
-        let mut examined = Examined::default();
-        examined
-            .counts
-            .add(SCAN_COUNTERS[2], if runner.interprets() { indices.len().min(CASES_AT_ONCE) as u64 } else { 0 });
+        let (mut examined, most) = (Examined::default(), if runner.interprets() { CASES_AT_ONCE } else { 0 });
+        examined.counts.add(SCAN_COUNTERS[2], fit.take(most).count() as u64);
         return Ok(examined);
     };
+    let mut indices = Vec::from_iter(fit);
     fastrand::Rng::with_seed(seed).shuffle(&mut indices);
     let chosen: Vec<Case> = indices.into_iter().take(CASES_AT_ONCE).map(|index| cases.at(index)).collect();
     let chosen: Vec<&Case> = chosen.iter().collect();

@@ -54,6 +54,10 @@ impl Runner for Bundler {
         true
     }
 
+    fn has_gpu_results(&self) -> bool {
+        true
+    }
+
     fn interprets(&self) -> bool {
         self.meanwhile.interprets()
     }

@@ -85,6 +85,10 @@ impl Runner for Recorded {
         false
     }
 
+    fn has_gpu_results(&self) -> bool {
+        true
+    }
+
     fn interprets(&self) -> bool {
         self.otherwise.as_ref().is_some_and(|it| it.interprets())
     }

@@ -99,15 +99,15 @@ impl Instruction {
                 digits.split_at(digits.find(|it: char| !it.is_ascii_hexdigit()).unwrap_or(digits.len()));
             Some(format!("{before}{:#x}{after}", u64::from_str_radix(digits, 16).ok()?.wrapping_add(value?)))
         };
-        text().as_deref().and_then(sass::Instruction::parse).map(|it| Instruction::decode(it, 0)).unwrap_or(
+        text().as_deref().and_then(sass::Instruction::parse).map(|it| Instruction::decode(it, 0)).unwrap_or_else(|| {
             Instruction {
                 text: self.text.clone(),
                 form: format!("{} with an address from outside the code", self.form).into(),
                 effects: Effects::default(),
                 action: Action::Unknown,
                 ..*self
-            },
-        )
+            }
+        })
     }
 }
 
