@@ -47,7 +47,7 @@ pub fn reasoning(finding: &Finding) -> &'static str {
             "The result is wrong with `-G` as well as in the default build, and no library code is needed to make it so."
         }
         Stage::Optimiser if was_seen(Build::PTXAS_O0) => {
-            "The PTX of the default build is already wrong, so the fault is before ptxas: `-Xptxas -O0` does not cure it."
+            "`-Xptxas -O0` does not cure it, which points to the PTX of the default build and so to a stage before ptxas."
         }
         Stage::Optimiser if finding.was_executed() => "The PTX of the default build is wrong, and that of `-G` is not.",
         Stage::Optimiser => "The wrong value stands in the optimised PTX.",

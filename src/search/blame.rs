@@ -62,6 +62,8 @@ pub fn stage(suspect: &Suspect, target: &Target, results: &[BuildResult]) -> Res
         true if is_wrong(Build::VOLATILE_OPERANDS) || !facts.may_have_constants() => Stage::Library,
         true => Stage::Undetermined,
         false if is_in_ptx && is_library_code(&facts) && !is_right(debug) => Stage::Library,
+        // ptxas may translate an instruction that nvcc never emits wrongly at every level.
+        false if instructions > 0 && !is_in_ptx && is_wrong(Build::PTXAS_O0) => Stage::Undetermined,
         false if is_in_ptx || is_wrong(Build::PTXAS_O0) => Stage::Optimiser,
         false if is_right(Build::PTXAS_O0) => Stage::Ptxas,
         false => Stage::Undetermined,

@@ -76,6 +76,13 @@ fn a_report_says_that_its_value_was_interpreted_and_what_that_rests_on() {
 }
 
 #[test]
+fn the_optimiser_is_not_blamed_for_an_inline_instruction_that_ptxas_gets_wrong_at_every_level() {
+    let (scratch, folder) = (Scratch::new(), in_project("triage/shift-count-converted-from-float"));
+    let ran = scratch.run(&["replay", &folder, "--no-gpu", "--nvcc", new_toolkit(), "--json"]).exits(1);
+    assert_eq!(ran.violations()[0]["stage"], "undetermined");
+}
+
+#[test]
 fn a_campaign_judges_nearly_every_result_of_each_generation() {
     for arch in ["sm_75", "sm_86", "sm_100a", "sm_120"] {
         let args = ["fuzz", "--no-gpu", "--arch", arch, "--strategy", "ptx", "--seed", "1", "--batches", "1", "--json"];

@@ -132,13 +132,9 @@ fn what_an_h100_returned_for_the_corpus_replays_without_a_toolkit() {
     let summary = bugs.summary();
     let replayed = summary["replayed"].as_array().unwrap();
     let named = |state| Vec::from_iter(replayed.iter().filter(|it| it["state"] == state).map(|it| &it["name"]));
-    let for_other_gpus = [
-        "bfloat16-max-of-zeros",
-        "negated-parameter-loses-borrow",
-        "negation-moved-into-copysign",
-        "packed-product-fused",
-        "saturating-sum-of-least-int",
-    ];
+    let corpus = std::fs::read_to_string(in_project("corpus/bugs.jsonl")).unwrap();
+    let cases = Vec::from_iter(corpus.lines().skip(1).map(|it| serde_json::from_str::<Json>(it).unwrap()));
+    let for_other_gpus = Vec::from_iter(cases.iter().filter(|it| it["arch"] != "sm_90").map(|it| &it["name"]));
     assert_eq!(named("needs a GPU"), for_other_gpus);
     let in_other_toolkits = [
         "dpx-predicate-after-select",
@@ -147,7 +143,11 @@ fn what_an_h100_returned_for_the_corpus_replays_without_a_toolkit() {
         "predicated-cvt-keeps-high-half",
     ];
     assert_eq!(named("fixed"), in_other_toolkits);
-    assert!(named("still there").len() + 9 == replayed.len() && summary["new"] == 0, "{summary}");
+    assert!(
+        named("still there").len() + for_other_gpus.len() + in_other_toolkits.len() == replayed.len()
+            && summary["new"] == 0,
+        "{summary}"
+    );
     let stage = |name: &str| bugs.violations().into_iter().find(|it| it["known_as"] == name).unwrap()["stage"].take();
     assert_eq!(
         ["jn-of-zero", "yn-of-minus-zero", "rint-to-integer-above-half"].map(stage),

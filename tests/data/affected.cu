@@ -383,3 +383,68 @@ __global__ void scale_then_shift(float2* values, const float2* scales, const flo
   EACH(i, n) values[i] = __fadd2_rn(__fmul2_rn(values[i], scales[i]), shifts[i]);  // packed-product-fused
 }
 #endif
+
+__global__ void empty_slots(const unsigned* counts, unsigned* out, int n) {
+  EACH(i, n) asm("{ .reg .b32 t; cnot.b32 t, %1; cvt.sat.u16.u32 %0, t; }" : "=r"(out[i]) : "r"(counts[i]));  // cnot-lost-before-saturation
+}
+
+__global__ void not_single(const unsigned* a, const unsigned* b, bool* out, int n) {
+  EACH(i, n) {
+    unsigned mask;
+    asm("set.lt.s32.u32 %0, %1, %2;" : "=r"(mask) : "r"(a[i]), "r"(b[i]));
+    out[i] = mask != 1;  // set-mask-compared-with-one
+  }
+}
+
+__global__ void distance_from_black(unsigned* out, unsigned pixels, int n) {
+  EACH(i, n) asm("vabsdiff2.u32.u32.u32.sat %0, %1, %2, %3;" : "=r"(out[i]) : "r"(0), "r"(pixels), "r"(0x80000000));  // uniform-distance-loses-magnitude
+}
+
+__device__ bool differ_when_flushed(float a, float b) {
+  unsigned answer;
+  asm("{ .reg .pred p; setp.neu.ftz.f32 p, %1, %2; selp.u32 %0, 1, 0, p; }" : "=r"(answer) : "f"(a), "f"(b));
+  return answer;
+}
+
+__global__ void changed(const float* a, const float* b, bool* out, int n) {
+  EACH(i, n) out[i] = a[i] < b[i] || differ_when_flushed(a[i], b[i]);  // joined-test-drops-ftz
+}
+
+__global__ void shifted_flags(const bool* flags, unsigned* out, int n) {
+  EACH(i, n) {
+    asm("{ .reg .pred p, q; .reg .b64 bit, t; setp.ne.u32 p, %1, 0; mov.pred q, -1; selp.b64 bit, 1, 0, p; mov.b64 t, 0; @q shl.b64 t, bit, 0x40000000; cvt.u32.u64 %0, t; }" : "=r"(out[i]) : "r"((unsigned)flags[i]));  // bit-shifted-by-huge-count
+  }
+}
+
+__global__ void keeps_first(const short* a, const short* b, bool* out, int n) {
+  EACH(i, n) out[i] = (unsigned short)min(a[i], b[i]) == a[i];  // short-minimum-compared-unextended
+}
+
+__global__ void overflowed(const long long* in, unsigned* out, int n) {
+  EACH(i, n) asm("{ .reg .pred p; setp.lt.s64 p, %1, 0; selp.u32 %0, 1, 0, p; }" : "=r"(out[i]) : "l"(llabs(in[i])));  // magnitude-sign-from-high-word
+}
+
+__global__ void unclamped(const int* in, const int* limits, unsigned* out, int n) {
+  EACH(i, n) asm("{ .reg .pred p; setp.eq.s32 p, %1, %2; selp.u32 %0, 1, 0, p; }" : "=r"(out[i]) : "r"(max(min(in[i], limits[i]), 0)), "r"(in[i]));  // min-relu-compared
+}
+
+__global__ void at_origin(const int* in, unsigned* out, int n) {
+  EACH(i, n) asm("{ .reg .pred p; .reg .s32 t; abs.s32 t, %1; neg.s32 t, t; setp.gt.s32 p, t, -1; selp.u32 %0, 1, 0, p; }" : "=r"(out[i]) : "r"(in[i]));  // negated-int-magnitude-never-zero
+}
+
+__global__ void flag_bits(const __half* a, const __half* b, __half* out, int n) {
+  EACH(i, n) out[i] = (__half)__half_as_ushort((__half)(a[i] != b[i]));  // converted-test-taken-as-integer
+}
+
+__global__ void count_turns(const bool* resumes, int* marks, unsigned* out) {
+  unsigned turns = 0;
+  if (resumes[threadIdx.x]) {
+    marks[threadIdx.x] = 0;
+    goto inside;
+  }
+  for (; turns < 1; ++turns) {  // two-entry-loop-counts-twice, beyond a pattern: it needs a loop
+    marks[threadIdx.x] = 0;
+  inside:;
+  }
+  out[threadIdx.x] += turns;
+}

@@ -81,8 +81,8 @@ fn the_first_lines_state_the_bug_and_how_it_was_seen() {
         let text = report(finding);
         let lines: Vec<&str> = text.lines().collect();
         let how = match finding.name().as_str() {
-            _ if finding.target.arch.number() >= 100 => "The result was interpreted",
-            "bfloat16-max-of-zeros" => "has not been run",
+            "bfloat16-max-of-zeros" | "saturated-difference-loses-top-bit" => "has not been run",
+            _ if finding.target.arch.number() != 90 => "The result was interpreted",
             "exp-of-llabs-is-zero" | "unsigned-magnitude-taken-as-signed" | "video-merge-not-saturated" => {
                 "It was run on NVIDIA H200"
             }
