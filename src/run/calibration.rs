@@ -8,8 +8,9 @@ use crate::error::{Error, Result};
 use crate::toolchain::{Build, Compiled};
 use std::cell::LazyCell;
 
-/// How many more runs with scattered errors a word gets before it counts as a difference.
-const FURTHER_RUNS: u32 = 100;
+/// How many more runs with scattered errors a word gets before it counts as a difference. Every other run takes the
+/// ends of the errors, and a chain of four approximations may need one of their sixteen combinations.
+const FURTHER_RUNS: u32 = 400;
 /// For each form, so many kernels are kept as samples.
 const SAMPLES_OF_FORM: u64 = 2;
 const ROWS_OF_SAMPLE: usize = 48;

@@ -424,10 +424,6 @@ __global__ void overflowed(const long long* in, unsigned* out, int n) {
   EACH(i, n) asm("{ .reg .pred p; setp.lt.s64 p, %1, 0; selp.u32 %0, 1, 0, p; }" : "=r"(out[i]) : "l"(llabs(in[i])));  // magnitude-sign-from-high-word
 }
 
-__global__ void unclamped(const int* in, const int* limits, unsigned* out, int n) {
-  EACH(i, n) asm("{ .reg .pred p; setp.eq.s32 p, %1, %2; selp.u32 %0, 1, 0, p; }" : "=r"(out[i]) : "r"(max(min(in[i], limits[i]), 0)), "r"(in[i]));  // min-relu-compared
-}
-
 __global__ void at_origin(const int* in, unsigned* out, int n) {
   EACH(i, n) asm("{ .reg .pred p; .reg .s32 t; abs.s32 t, %1; neg.s32 t, t; setp.gt.s32 p, t, -1; selp.u32 %0, 1, 0, p; }" : "=r"(out[i]) : "r"(in[i]));  // negated-int-magnitude-never-zero
 }

@@ -61,7 +61,7 @@ fn best(a: i128, b: i128, is_least: bool, rectifies: bool) -> i128 {
     if is_least { a.min(b) } else { a.max(b) }.max(if rectifies { 0 } else { i128::MIN })
 }
 
-/// The predicates say, for the lowest and the highest part, that the first source won or tied.
+/// The predicates say, for the lowest and the highest part, that the result equals the first source.
 fn extreme(f: &mut Fields) -> Option<Action> {
     let (ty, rectifies, d) = (part_type(f), f.has("RELU"), f.destination(32)?);
     let results = [f.optional_predicate_result()?, f.optional_predicate_result()?];
@@ -70,9 +70,9 @@ fn extreme(f: &mut Fields) -> Option<Action> {
     }
     let (a, b, is_least) = (plain(f)?, plain(f)?, f.condition()?);
     each(move |t| {
-        let winner = |at, rectifies| best(part(t, a, ty, at), part(t, b, ty, at), t.holds(is_least), rectifies);
-        let won = [0, 32 - ty.bits].map(|at| winner(at, false) == part(t, a, ty, at));
-        t.set(d, pack(ty, |at| winner(at, rectifies)));
+        let winner = |at| best(part(t, a, ty, at), part(t, b, ty, at), t.holds(is_least), rectifies);
+        let won = [0, 32 - ty.bits].map(|at| winner(at) == part(t, a, ty, at));
+        t.set(d, pack(ty, winner));
         t.set_predicates(results, won);
     })
 }
