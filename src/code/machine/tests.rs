@@ -57,6 +57,15 @@ fn whatever_is_not_known_stops_the_kernel_and_is_named() {
 }
 
 #[test]
+fn some_scattered_runs_give_zero_just_where_that_is_within_the_error() {
+    let gives_zero = |turns: f32| {
+        let code = format!("MOV R4, {:#x}; MUFU.SIN R5, R4", turns.to_bits());
+        (0..8).any(|seed| words(&code, Choices { approximation: Approximation::Scattered(seed), ..USUAL })[0] == 0)
+    };
+    assert_eq!([2e-12, 1e-7, 2e-7].map(gives_zero), [true, true, false]);
+}
+
+#[test]
 fn bad_accesses_fault_and_a_loop_without_end_is_stopped() {
     for (instruction, problem) in [
         ("STG.E desc[UR4][R2.64+0x4], R0", "writes 4 bytes of global memory at 0x7f1800000010, which is out of bounds"),

@@ -82,20 +82,25 @@ fn approximate(f: &mut Fields) -> Option<Action> {
         let operand = ty.flushed(t.get(a), flushes);
         let exact = function.at(f64::from_bits(double.encode(ty.decode(operand), Round::Nearest)));
         let rounded = |y: f64, round| ty.encode(double.decode(y.to_bits()), round);
+        let error = function.error(exact, ty.format.precision);
         let share = match context.choices.approximation {
             // No chip is known to miss a special value, or a power of two such as 1 / 2.
             _ if !exact.is_normal() || exact.to_bits() << 12 == 0 && function.is_exact_at(operand, &ty) => 0.0,
             Approximation::Nearest => 0.0,
             Approximation::Highest => 1.0,
             Approximation::Lowest => -1.0,
+            // An H100 gives zero for a small sine. Its magnitude or its square then lies outside what the ends give.
+            Approximation::Scattered(seed) if seed % 4 == 2 && exact.abs() <= error => {
+                t.set(d, rounded(0_f64.copysign(exact), Round::Nearest));
+                return Ok(());
+            }
             Approximation::Scattered(seed) => {
                 let share = f64::from(mix(operand | u64::from(seed) << 32 ^ (function as u64) << 60) as i16) / 32768.0;
                 // A chain of approximations is furthest off where each is at one end of its error.
                 if seed % 2 == 0 { share } else { share.signum() }
             }
         };
-        let (nearest, moved) =
-            (rounded(exact, Round::Nearest), exact + share * function.error(exact, ty.format.precision));
+        let (nearest, moved) = (rounded(exact, Round::Nearest), exact + share * error);
         let bits = match share {
             0.0 => nearest,
             _ if ty.bits() == 16 => rounded(moved, Round::Nearest),
