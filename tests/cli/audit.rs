@@ -49,11 +49,14 @@ fn the_bugs_of_ptxas_are_found_in_ordinary_kernels_and_only_in_the_releases_that
         let has_status = |name: &str, status| of_ptxas.iter().any(|it| it["name"] == name && it["status"] == status);
         let ran = audit(&scratch, &[&file, "--nvcc", release]).exits(1);
         let found: Vec<_> = hits(&ran).into_iter().map(|(name, _, line)| (name, line)).collect();
-        // A line may also match another finding of the same bug.
-        let bug = |name: &str| {
-            known.iter().find(|it| it["name"] == name).map(|it| it["same_as"].as_str().or(it["name"].as_str()))
+        // The lines of two findings also match another finding of the same bug.
+        let also = [
+            ("converted-test-taken-as-integer", "set-to-half-gives-integer"),
+            ("exp-of-llabs-is-zero", "magnitude-sign-from-high-word"),
+        ];
+        let is_marked = |hit: &(String, u64)| {
+            marked.contains(hit) || also.iter().any(|it| it.1 == hit.0 && marked.contains(&(it.0.into(), hit.1)))
         };
-        let is_marked = |hit: &(String, u64)| marked.iter().any(|it| it.1 == hit.1 && bug(&it.0) == bug(&hit.0));
         assert!(found.iter().all(|hit| is_marked(hit) && !has_status(&hit.0, "absent")), "{release}: {found:?}");
         let (needed, not_needed): (Vec<_>, Vec<_>) =
             marks().partition(|(mark, _)| !mark.contains(", beyond a pattern: "));

@@ -153,13 +153,12 @@ impl Audit {
         self.slices += slices.all.len();
         self.coverage = slices.coverage.clone();
         let tester = setup.tester(target.with_flags(Vec::new()));
-        let runs = tester.has_gpu_results();
-        let trial = trial::judge(&tester, &slices, runs).inspect_err(|_| self.was_run = false)?;
+        let trial = trial::judge(&tester, &slices).inspect_err(|_| self.was_run = false)?;
         self.hits.extend(trial.hits);
         self.findings.extend(trial.findings);
         self.counts.merge(&trial.counts);
         self.unconfirmed += trial.unconfirmed;
-        self.was_run &= runs && trial.counts.needed_gpu == 0;
+        self.was_run &= tester.has_gpu_results() && trial.counts.needed_gpu == 0;
         Ok(())
     }
 

@@ -171,10 +171,10 @@ fn a_bug_that_nobody_knows_is_traced_to_its_own_line_and_not_to_those_that_use_i
             && site.is("minmax")
             && site.node.args().iter().any(is_negation)
     });
-    let trial = trial::judge(&faulty, &slices, true).unwrap();
+    let trial = trial::judge(&faulty, &slices).unwrap();
     let hits: Vec<_> = trial.hits.iter().map(|hit| (hit.site.line, hit.verdict(), hit.known_as.clone())).collect();
     assert_eq!((hits, trial.findings.len()), (vec![(9, "violation", None)], 1));
-    assert!(trial::judge(&toy(|_| false), &slices, true).unwrap().hits.is_empty());
+    assert!(trial::judge(&toy(|_| false), &slices).unwrap().hits.is_empty());
 }
 #[test]
 fn operands_that_do_not_fit_their_instruction_cause_no_panic() {

@@ -35,8 +35,9 @@ fn grouped<T: Hash + Eq + Send>(
     groups
 }
 
-/// Unless a GPU `runs` them, only the slices that are constants are compiled. A library has tens of thousands of others.
-pub fn judge(tester: &Tester, slices: &Slices, runs: bool) -> Result<Trial> {
+/// Unless a GPU runs them, only the slices that are constants are compiled. A library has tens of thousands of others.
+pub fn judge(tester: &Tester, slices: &Slices) -> Result<Trial> {
+    let runs = tester.has_gpu_results();
     let is_judgeable =
         |case: &Case| (runs || case.is_constant(&case.expr)) && case.expr.ops().all(|op| tester.target().has(op));
     let expressions = grouped(slices, |it| Some(it.expression()).filter(is_judgeable));
