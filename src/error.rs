@@ -16,9 +16,9 @@ pub enum Error {
     /// nvcc ran, and refused this program or crashed on it. `output` is the start of what it said.
     #[error("{command} failed:\n{output}")]
     Rejected { how: CompileFailure, command: String, output: String },
-    /// This program made the GPU fault or hang. The GPU works again.
+    /// This program made the GPU fault or hang, in the kernel with this index if that is known. The GPU works again.
     #[error("{1}")]
-    Fault(RunFailure, String),
+    Fault(RunFailure, String, Option<usize>),
     #[error("interrupted before the end, so the result is incomplete")]
     Interrupted,
 }

@@ -18,6 +18,7 @@ mod frames;
 #[doc(hidden)]
 pub mod fuzzing;
 mod interrupt;
+mod kernel;
 mod kinds;
 mod number;
 mod ops;

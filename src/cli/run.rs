@@ -96,7 +96,7 @@ fn run_file(gpu: &Gpu, file: StoredFile, cubin: Vec<u8>) -> Result<Option<Record
     let target = file.setting.target()?;
     match with_unit(KINDS, &file.kernels, |unit| gpu.run_unit(&target, cubin.clone(), unit)) {
         Ok(outcomes) => Ok(Some(RecordedRun::new(file, &gpu.card, &outcomes))),
-        Err(Error::Fault(_, cause)) => {
+        Err(Error::Fault(_, cause, _)) => {
             remark(format_args!("warning: one file of the bundle gave no results: {cause}"));
             Ok(None)
         }

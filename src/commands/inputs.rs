@@ -7,6 +7,7 @@ use crate::expr::lang::{Case, case_file};
 use crate::files::{Damaged, files_below};
 use crate::finding::regressions::{self, Regression};
 use crate::finding::{AnyInstance, Finding, Kind, Neighbours, findings_at, is_record_file};
+use crate::kernel::Kernels;
 use crate::kinds::KINDS;
 use crate::program::Programs;
 use crate::run::archive::{BUNDLE, RECORDING, Recording};
@@ -43,7 +44,8 @@ impl LoadedInputs {
         for path in files_below(given, damaged)? {
             found |= damaged.skip(self.read_file(&path, path == given)).unwrap_or(true);
         }
-        let kinds = "a finding.json, a fuzzer artifact, a recording, or a case file that starts with `cufold-cases 1`";
+        let kinds = "a finding.json, a fuzzer artifact, a recording, a case file that starts with `cufold-cases 1`, or a \
+                     kernel with its launch in `// cufold-run:` comments";
         found
             .then_some(())
             .ok_or_else(|| Error::Input(format!("nothing to {verb} in {}: give {kinds}", given.display())))
@@ -73,6 +75,8 @@ impl LoadedInputs {
             self.cases.extend(case_file::read(&text).map_err(in_file)?.into_iter().map(Case::into_instance));
         } else if is_fuzzer_file(path) || Batch::is_of_programs(&text) {
             self.cases.extend(Batch::decode(&bytes).into_instances());
+        } else if was_named && Kernels.is_text(&text) {
+            self.cases.push(Kernels.parse(&text, &Neighbours::default()).map_err(in_file)?);
         } else if was_named && Programs.is_text(&text) {
             self.cases.push(Programs.parse(&text, &Neighbours::default()).map_err(in_file)?);
         } else {

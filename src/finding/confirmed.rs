@@ -26,6 +26,8 @@ pub enum Stage {
     DebugBuild,
     Nvrtc,
     DriverJit,
+    /// Separate compilation, or link-time optimisation.
+    Linking,
     /// The builds that would tell were not seen.
     Undetermined,
 }
@@ -295,12 +297,17 @@ impl Finding {
         first.into_iter().chain((2..).map(move |number| format!("{id}-{digest:06x}-{number}")))
     }
 
+    /// What builds its case, as a user would type it.
+    pub fn command(&self, build: Build) -> String {
+        self.target.for_source(&self.instance.to_string()).command_text(build)
+    }
+
     /// The file that the compiler fails on. It starts with a comment, so that nvcc gets only the flags that it shows.
     pub fn uncompilable_source(&self) -> String {
         let (target, build) = (&self.target, self.build);
         let heading = match build {
             Build::NVRTC => format!("// Give this to NVRTC, with {}\n", target.nvrtc_options().join(" ")),
-            _ => format!("// Build: {} -cubin repro.{}\n", target.command_text(build), build.extension()),
+            _ => format!("// Build: {} {} repro.{}\n", self.command(build), build.cubin_flags(), build.extension()),
         };
         heading + &self.instance.file_for(target, build)
     }

@@ -57,11 +57,16 @@ impl NoResult {
             Error::Rejected { how: CompileFailure::Crash, .. } => Breakdown::Crash,
             Error::Rejected { how: CompileFailure::Hang, .. } => Breakdown::Hang,
             Error::Rejected { how: CompileFailure::Refusal, .. } => Breakdown::Refusal,
-            Error::Fault(RunFailure::Fault, _) => Breakdown::Fault,
-            Error::Fault(RunFailure::Endless, _) => Breakdown::EndlessRun,
+            Error::Fault(RunFailure::Fault, ..) => Breakdown::Fault,
+            Error::Fault(RunFailure::Endless, ..) => Breakdown::EndlessRun,
             _ => return None,
         };
         Some(NoResult { how, message: error.to_string(), place: None })
+    }
+
+    /// Whether the compiler objects to code of its own making, and names no line of the source.
+    pub fn is_internal(&self) -> bool {
+        !self.message.contains("batch.cu(") && !self.message.contains("ptxas") && !self.message.contains("nvlink")
     }
 
     /// How it fails, with the compiler's first error, but without the places and numbers that change with the case.

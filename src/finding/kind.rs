@@ -124,6 +124,11 @@ pub trait Instance: Any + std::fmt::Display + Send + Sync {
     /// only if none in an earlier one fails. They may be of another kind.
     fn simpler(&self, failure: &Failure, flags: Flags, group: usize) -> Vec<AnyInstance>;
 
+    /// The same candidate, told which later ones of its group fail too, so that it can try their changes next.
+    fn knowing(&self, _others: &[&dyn Instance]) -> Option<AnyInstance> {
+        None
+    }
+
     fn normal_form(&self, failure: &Failure) -> NormalForm;
 
     /// A program that exits with 1 if the finding shows, 0 if not, and 2 if CUDA fails.
@@ -152,6 +157,11 @@ pub trait Instance: Any + std::fmt::Display + Send + Sync {
     /// Why its outputs are in doubt after all. It may be slow, as it is asked only before one is called a violation.
     fn doubt(&self, _: Flags) -> Option<UndecidedReason> {
         None
+    }
+
+    /// Whether another compiler has taken its source, so that nvcc is at fault if its own later stages refuse it.
+    fn is_known_valid(&self) -> bool {
+        false
     }
 
     /// The builds that it is compared in.
@@ -354,6 +364,7 @@ pub struct Attempt {
 pub fn builds_to_avoid(Suspect { instance, build: wrong, .. }: &Suspect) -> Vec<Attempt> {
     let (level_1, level_0) = ("Build with -Xptxas -O1", "Build with -Xptxas -O0");
     let builds = match *wrong {
+        _ if wrong.is_linked() => vec![("Build the kernel in one piece, without -rdc and -dlto", Build::OPTIMISED)],
         _ if wrong.is_other_compile_path() => vec![("Build with nvcc alone", Build::OPTIMISED)],
         Build::PTX => vec![(level_1, Build::PTX_O1), (level_0, Build::PTX_O0)],
         Build::DEBUG => vec![("Build without -G", Build::OPTIMISED)],

@@ -5,7 +5,7 @@ use super::{Expected, ProgramCase, emit, ptx};
 use crate::code::store::Stores;
 use crate::ops::Op;
 use crate::run::archive::StoredCase;
-use crate::run::gpu::{Launch, Work};
+use crate::run::gpu::{Argument, Launch, Work};
 use crate::run::{Unit, constants, kernel_name};
 use crate::toolchain::Build;
 use std::time::Duration;
@@ -48,6 +48,7 @@ impl Unit for ProgramFile<'_> {
         for (function, launch) in self.0.iter().map(|case| case.launch()).enumerate() {
             let LaunchData { lanes, input, arguments, output_words } = launch;
             let (input_at, output_at) = (work.input.len(), work.output_words);
+            let arguments = Argument::after_arrays(arguments);
             work.functions.push(kernel_name(function));
             work.launches.push(Launch { function, blocks: (1, 1), threads: lanes, input_at, output_at, arguments });
             work.input.extend(input);

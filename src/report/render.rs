@@ -35,7 +35,7 @@ fn framed(finding: &Finding, Reproducer { code, runs_ptx, build, .. }: &Reproduc
     } else {
         instance.example(failure)
     };
-    let command = target.command_text(*build);
+    let command = finding.command(*build);
     let lines = [
         Some(format!("With nvcc {}, {}.", target.toolkit.version, what.replace('`', ""))),
         (!finding.was_run()).then(|| match finding.was_interpreted() {
@@ -63,13 +63,12 @@ pub fn report(finding: &Finding, record: &Json) -> String {
         record,
         title => finding.title(),
         parts => finding.instance.report_parts(finding),
-        command => finding.target.command_text(finding.build),
+        command => finding.command(finding.build),
         matrix => MatrixTable::of(&finding.matrix, finding),
     };
     let (template, own) = match finding.failure.breakdown().filter(|how| how.is_of_compiler()) {
         Some(how) => {
-            let working_commands =
-                Vec::from_iter(finding.compiles_with.iter().map(|&it| finding.target.command_text(it)));
+            let working_commands = Vec::from_iter(finding.compiles_with.iter().map(|&it| finding.command(it)));
             (include_str!("crash.md.jinja"), context! { does => verb(how), working_commands })
         }
         None => (include_str!("report.md.jinja"), of_wrong_code(finding)),

@@ -13,6 +13,7 @@ pub fn culprit(stage: Stage) -> &'static str {
         Stage::DebugBuild => "the debug build",
         Stage::Nvrtc => "NVRTC",
         Stage::DriverJit => "the driver's compiler of PTX",
+        Stage::Linking => "the stages that build code for nvlink",
         Stage::Undetermined => "no one stage yet",
     }
 }
@@ -73,6 +74,7 @@ pub fn reasoning(finding: &Finding) -> &'static str {
         Stage::Undetermined => "The builds that would tell the stages apart were not seen.",
         Stage::Nvrtc => "NVRTC's build is wrong, while neither of nvcc's was seen to be.",
         Stage::DriverJit => "The driver's build of the optimised PTX is wrong, while that of ptxas was not seen to be.",
+        Stage::Linking => "The build that nvlink has a part in is wrong, while the default build is not.",
         Stage::DebugBuild => "Only the `-G` build was seen to be wrong.",
     }
 }

@@ -103,7 +103,7 @@ impl Interpreter {
         match interpreted {
             Ok(Some(file)) => Ok(self.compare_file(&file, unit, build, returned)),
             Ok(None) => Ok(Vec::new()),
-            Err(Error::Fault(_, what)) => {
+            Err(Error::Fault(_, what, _)) => {
                 let mut agreements = agreements();
                 agreements.interpreter_with_gpu.differing += 1;
                 agreements.note(unit, 0, build, format!("the GPU ran this case's file, but {what}"));

@@ -60,7 +60,8 @@ fn kernels_of(work: &Work) -> Vec<KernelRun> {
         let launch = |it: &super::gpu::Launch| {
             let arrays =
                 [(0, it.input_at), (1, it.output_at - start)].map(|(of, at)| array_address(of) + 8 * at as u64);
-            let arguments = [&arrays[..], &it.arguments].concat();
+            let mut arguments = Vec::new();
+            it.arguments.iter().for_each(|it| it.append_to(&mut arguments, arrays));
             machine::Launch {
                 grid: [it.blocks.0, it.blocks.1, 1],
                 block: [it.threads, 1, 1],
@@ -87,7 +88,7 @@ impl InterpretedFile {
     pub fn run(module: Module, unit: &dyn Unit, build: Build, work: Work) -> Result<InterpretedFile> {
         let sizes = unit.kernel_sizes().into_iter().enumerate();
         let kernel_of_case = sizes.flat_map(|(kernel, cases)| vec![kernel; cases]).collect();
-        let (kernels, output) = (kernels_of(&work), vec![UNWRITTEN; work.output_words]);
+        let (kernels, output) = (kernels_of(&work), work.output_at_start(0..work.output_words, UNWRITTEN));
         let mut file = InterpretedFile { module, work, kernels, kernel_of_case, output, others: Vec::new() };
         let (mut trace, most_steps) =
             (Trace::default(), MOST_STEPS_UNOPTIMISED * if build == Build::DEBUG { 1 } else { 10 });
@@ -96,7 +97,7 @@ impl InterpretedFile {
                 return Err(Error::Interrupted);
             }
             trace.clear();
-            let failure = |how, what: &str| Err(Error::Fault(how, format!("in the interpreter, {what}")));
+            let failure = |how, what: &str| Err(Error::Fault(how, format!("in the interpreter, {what}"), Some(kernel)));
             file.kernels[kernel].obstacle = match file.run_kernel(kernel, most_steps, &mut trace) {
                 Ok(()) => None,
                 Err((_, Stop::Unknown(name))) => Some((UndecidedReason::NeedsGpu, Some(name))),
@@ -119,7 +120,7 @@ impl InterpretedFile {
     }
 
     fn unwritten(&self, kernel: usize) -> Vec<u64> {
-        vec![UNWRITTEN; self.kernels[kernel].words.len()]
+        self.work.output_at_start(self.kernels[kernel].words.clone(), UNWRITTEN)
     }
 
     fn run_launches(
@@ -200,7 +201,7 @@ impl InterpretedFile {
 
     /// Each case's words where nothing has run.
     pub fn blank(&self, unit: &dyn Unit) -> Vec<Vec<u64>> {
-        unit.split(&vec![UNWRITTEN; self.output.len()])
+        unit.split(&self.work.output_at_start(0..self.output.len(), UNWRITTEN))
     }
 
     pub fn obtained(&self, unit: &dyn Unit) -> Vec<Obtained> {

@@ -32,6 +32,11 @@ pub trait Unit: Sync {
     /// A file with only those cases that are marked.
     fn part(&self, is_kept: &[bool]) -> Box<dyn Unit + '_>;
 
+    /// The same for a file that compiles. It may keep the other cases' source, so that it need not be compiled again.
+    fn running_only(&self, is_kept: &[bool]) -> Box<dyn Unit + '_> {
+        self.part(is_kept)
+    }
+
     fn source(&self, build: Build) -> String;
 
     /// The launches with their inputs, still without the code.
@@ -45,6 +50,11 @@ pub trait Unit: Sync {
 
     /// The cases of each kernel, as text with their inputs.
     fn stored(&self) -> Vec<Vec<StoredCase>>;
+
+    /// Its only case as the engine holds one, if that has more than its text.
+    fn as_instance(&self) -> Option<Box<dyn std::any::Any>> {
+        None
+    }
 }
 
 /// What one build gave for one case.

@@ -40,6 +40,7 @@ pub fn stage(suspect: &Suspect, target: &Target, results: &[BuildResult]) -> Res
         Build::DEBUG => return Ok(Stage::DebugBuild),
         Build::NVRTC => return Ok(Stage::Nvrtc),
         Build::JIT => return Ok(Stage::DriverJit),
+        Build::SEPARATE | Build::LINK_TIME => return Ok(Stage::Linking),
         _ => {}
     }
     let has = |build, verdict| results.iter().any(|it| it.build == build && it.verdict == verdict);
@@ -51,7 +52,14 @@ pub fn stage(suspect: &Suspect, target: &Target, results: &[BuildResult]) -> Res
     let facts = suspect.instance.facts();
     let calls_library =
         facts.ops.iter().any(|op| is_from_header(op) || (op.syntax == Syntax::Call && op.group != Group::Ptx));
-    let instructions = facts.ops.iter().filter(|op| op.group == Group::Ptx).count();
+    let instructions = facts.ops.iter().filter(|op| op.group == Group::Ptx).count()
+        + usize::from(facts.constructs.contains("inline-ptx"));
+    // ptxas may move a load that the optimiser has marked as one of constant data, and only then does a wrong mark show.
+    let has_marked_load = || {
+        let ptx =
+            target.compile(&suspect.instance.alone().source(suspect.build), suspect.build).and_then(|it| it.ptx());
+        facts.constructs.contains("restrict") && facts.ops.is_empty() && ptx.is_ok_and(|it| it.contains("ld.global.nc"))
+    };
     Ok(match is_wrong(debug) {
         // The stages before ptxas pass inline PTX on as it is written.
         _ if instructions > 0 && instructions == facts.ops.len() && facts.constructs.is_empty() && !is_in_ptx => {
@@ -65,7 +73,7 @@ pub fn stage(suspect: &Suspect, target: &Target, results: &[BuildResult]) -> Res
         // ptxas may translate an instruction that nvcc never emits wrongly at every level.
         false if instructions > 0 && !is_in_ptx && is_wrong(Build::PTXAS_O0) => Stage::Undetermined,
         false if is_in_ptx || is_wrong(Build::PTXAS_O0) => Stage::Optimiser,
-        false if is_right(Build::PTXAS_O0) => Stage::Ptxas,
+        false if is_right(Build::PTXAS_O0) && !has_marked_load() => Stage::Ptxas,
         false => Stage::Undetermined,
     })
 }

@@ -123,6 +123,8 @@ impl Tester {
         Ok(finding.failure.breakdown() != Some(Breakdown::Refusal)
             || (is_ordinary
                 && (!finding.compiles_with.is_empty()
+                    || (finding.instance.is_known_valid()
+                        && finding.failure.no_result().is_some_and(NoResult::is_internal))
                     || (has_only_operations && self.compiles_operations_of(&finding.as_suspect())?))))
     }
 }

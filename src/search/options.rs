@@ -19,7 +19,7 @@ pub struct Common {
     /// More flags for nvcc. The allowed results take account of -fmad, -ftz, -prec-div, -prec-sqrt and --use_fast_math
     #[arg(long, allow_hyphen_values = true)]
     pub flags: Vec<String>,
-    /// Also compile with NVRTC or the driver's JIT; repeatable
+    /// Also compile with NVRTC, the driver's JIT or nvlink; repeatable
     #[arg(long, visible_alias = "compile-path", value_delimiter = ',')]
     pub road: Vec<CompilePath>,
     /// Use no GPU; interpret the machine code instead, as is done wherever no GPU can run it
@@ -69,6 +69,10 @@ pub enum CompilePath {
     Nvrtc,
     /// The driver's own compiler of PTX
     Jit,
+    /// Separate compilation, with -rdc=true and nvlink
+    Separate,
+    /// Link-time optimisation, with -dlto
+    Lto,
 }
 
 pub fn duration(text: &str) -> Result<Duration, String> {

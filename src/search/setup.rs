@@ -55,7 +55,12 @@ impl Common {
     }
 
     fn compile_paths(&self) -> impl Iterator<Item = Build> {
-        self.road.iter().map(|path| if matches!(path, CompilePath::Nvrtc) { Build::NVRTC } else { Build::JIT })
+        self.road.iter().map(|path| match path {
+            CompilePath::Nvrtc => Build::NVRTC,
+            CompilePath::Jit => Build::JIT,
+            CompilePath::Separate => Build::SEPARATE,
+            CompilePath::Lto => Build::LINK_TIME,
+        })
     }
 
     /// Fails if the command cannot do without the GPU that is missing for this reason.

@@ -74,7 +74,14 @@ impl<'a> Shrinker<'a> {
         let mut observed = observed.iter();
         let mut seen =
             |it: &Candidate| it.as_seen(observed.next()?, has_second_build(it).then(|| observed.next()).flatten());
-        Ok(lists.iter().map(|list| list.iter().fold(None, |first, it| first.or(seen(it)))).collect())
+        let first = |list: &Vec<Candidate>| {
+            let failing: Vec<Candidate> = list.iter().filter_map(&mut seen).collect();
+            let (first, others) = failing.split_first()?;
+            let wiser =
+                first.suspect.instance.knowing(&Vec::from_iter(others.iter().map(|it| it.suspect.instance.as_ref())));
+            Some(wiser.map_or_else(|| first.clone(), |instance| first.with_instance(instance, self.tester)))
+        };
+        Ok(lists.iter().map(first).collect())
     }
 
     /// Each as it is seen again, or `None` if it is not.

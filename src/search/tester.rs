@@ -24,7 +24,9 @@ const MOST_SIBLINGS: usize = 16;
 /// A bug that gives a loop a wrong count makes many simpler cases run for ever. So a file of such candidates is split only
 /// so often, and shrinking pauses after so many faults.
 const MOST_SPLITS_OF_CANDIDATES: usize = 2;
-const MOST_FAULTS_OF_CANDIDATES: usize = 12;
+const MOST_FAULTS_OF_CANDIDATES: usize = 24;
+/// Where the kernel to blame is known, no file is split, and so many such candidates are left out of one.
+const MOST_FAULTS_IN_FILE: usize = 4;
 
 #[derive(Clone)]
 pub struct Tester {
@@ -79,10 +81,13 @@ impl Tester {
     }
 
     /// One instance in a file of its own, as its reproducer has it. `sought` says what to look for: a failure to compile
-    /// needs no run, and beside a wrong value any other failure is only noted.
+    /// needs no run, and beside a wrong value it is only noted.
     pub(super) fn alone(&self, instance: &dyn Instance, build: Build, sought: &Failure) -> Result<Outcome> {
         if sought.value().is_some() {
-            return Ok(Ok(observe(&Rounds::new(self), &[(instance, build)])?.remove(0)));
+            let observed = observe(&Rounds::new(self), &[(instance, build)])?.remove(0);
+            if observed.as_ref().err() != Some(&self.reason_for_fault()) {
+                return Ok(Ok(observed));
+            }
         }
         let unit = instance.alone();
         if self.lacking(unit.as_ref(), build).contains(&true) {
@@ -117,9 +122,15 @@ impl Tester {
             let Err(error) = self.attempt(unit.as_ref(), first.build, first.failure.is_to_compile())? else {
                 return Ok(None);
             };
-            if let [only] = file {
-                let failure = NoResult::of(&error).map(Failure::NoResult).filter(|it| it.is_like(&only.failure));
-                return Ok(failure.map(|failure| Suspect { failure, ..only.clone() }));
+            // The launches are in the candidates' order, so those before the one to blame have ended well.
+            let blamed = cases_to_blame(unit.as_ref(), &error).filter(|_| unit.count() == file.len());
+            if let Some(place) = blamed.filter(|it| it.len() == 1).map(|it| it.start).or((file.len() == 1).then_some(0))
+            {
+                let failure = NoResult::of(&error).map(Failure::NoResult).filter(|it| it.is_like(&first.failure));
+                return match failure {
+                    Some(failure) => Ok(Some(Suspect { failure, ..file[place].clone() })),
+                    None => self.first_without_result(&file[place + 1..]),
+                };
             }
             parts = file.chunks(file.len().div_ceil(PARTS)).collect();
         }
@@ -136,8 +147,8 @@ impl Tester {
     /// For each case, whether the target or the compile path lacks one of its operations.
     fn lacking(&self, unit: &dyn Unit, build: Build) -> Vec<bool> {
         let (target, is_nvrtc) = (self.target(), build == Build::NVRTC);
-        match is_nvrtc && target.toolkit.nvcc.is_some() && (target.toolkit.nvrtc().is_none() || target.arch.is_mixed())
-        {
+        let lacks_nvrtc = is_nvrtc && (target.toolkit.nvrtc().is_none() || target.arch.is_mixed());
+        match target.toolkit.nvcc.is_some() && (lacks_nvrtc || !target.can_link(build)) {
             true => vec![true; unit.count()],
             false => unit.uses(&|op| !target.has(op) || (is_nvrtc && !op.is_in_nvrtc)),
         }
@@ -164,6 +175,19 @@ impl Tester {
         };
         let (count, reason) = (unit.count(), self.reason_for(&error));
         let is_candidates_fault = matches!(error, Error::Fault(..)) && self.faults.is_some();
+        let blamed = cases_to_blame(unit, &error).filter(|it| it.len() < count);
+        if let Some(blamed) = blamed.filter(|_| !(is_candidates_fault && *splits >= MOST_FAULTS_IN_FILE)) {
+            *splits += 1;
+            let those = |is_blamed| Vec::from_iter((0..count).map(|case| blamed.contains(&case) == is_blamed));
+            let own = match unit.part(&those(true)) {
+                part if blamed.len() > 1 => self.in_parts(part.as_ref(), build, splits)?,
+                _ if is_candidates_fault => vec![Err(reason)],
+                part => self.note(part.as_ref(), build, &error).map(|()| vec![Err(reason)])?,
+            };
+            let mut all = self.in_parts(unit.running_only(&those(false)).as_ref(), build, splits)?;
+            all.splice(blamed.start..blamed.start, own);
+            return Ok(all);
+        }
         if count == 1 || (is_candidates_fault && *splits >= MOST_SPLITS_OF_CANDIDATES) {
             return if is_candidates_fault { Ok(()) } else { self.note(unit, build, &error) }
                 .map(|()| vec![Err(reason); count]);
@@ -188,7 +212,9 @@ impl Tester {
     fn note(&self, unit: &dyn Unit, build: Build, error: &Error) -> Result<()> {
         let stored = unit.stored();
         let text = &stored[0][0].case;
-        let instance = kind_of(self.engine.kinds, text)?.instance_of(&stored);
+        let instance = unit.as_instance();
+        let instance = instance.and_then(|it| it.downcast::<AnyInstance>().ok()).map(|it| *it);
+        let instance = instance.or(kind_of(self.engine.kinds, text)?.instance_of(&stored));
         let Some((instance, failure)) = instance.zip(NoResult::of(error)) else {
             remark(format_args!("warning: this case is not judged at {}: {text}\n{error}", build.name()));
             return Ok(());
@@ -238,6 +264,13 @@ impl Tester {
         let unit = suspect.instance.kind().unit(&Vec::from_iter(alone.iter().map(Arc::as_ref)));
         Ok(self.attempt(unit.as_ref(), suspect.build, true)?.is_ok())
     }
+}
+
+/// The cases of the kernel that faulted or did not end, where the error names that.
+fn cases_to_blame(unit: &dyn Unit, error: &Error) -> Option<std::ops::Range<usize>> {
+    let (&Error::Fault(.., Some(kernel)), sizes) = (error, unit.kernel_sizes()) else { return None };
+    let start = sizes.iter().take(kernel).sum();
+    Some(start..start + sizes.get(kernel)?)
 }
 
 /// The instruction of ptxas that crashes on the instance, where that can be seen.

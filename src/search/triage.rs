@@ -16,6 +16,7 @@ use std::thread::JoinHandle;
 const WAVE: usize = 32;
 /// In the background, how many jobs of suspects that share files run at once.
 const MOST_SHARED_JOBS: usize = 3;
+const MOST_DEAR: usize = 2;
 /// Beyond this, the search finds suspects faster than they will ever be shrunk.
 const MOST_WAITING: usize = 2000;
 
@@ -50,16 +51,18 @@ struct Waiting {
     parts: BTreeSet<&'static str>,
     /// The smallest comes first.
     size: (usize, Vec<usize>),
-    /// Whether it or its candidates make the GPU fault. That slows all other work, so only one such is followed at a time.
+    /// Whether it or its candidates make the GPU fault. That slows all other work, so few such are followed at a time.
     is_dear: bool,
 }
 
 impl Waiting {
     fn new(tester: &Tester, suspect: Suspect, has_faulted: bool) -> Waiting {
         let (facts, how) = (suspect.instance.facts(), suspect.failure.breakdown());
-        let look = Look::of_bug(tester, &suspect).unwrap_or_else(|| match suspect.failure.no_result() {
-            Some(failure) => Look::Gist(failure.gist()),
-            None => Look::Parts(suspect.instance.symptom(&suspect.failure), facts.parts()),
+        let look = Look::of_bug(tester, &suspect).unwrap_or_else(|| {
+            match suspect.failure.no_result().filter(|it| it.how.is_of_compiler()) {
+                Some(failure) => Look::Gist(failure.gist()),
+                None => Look::Parts(suspect.instance.symptom(&suspect.failure), facts.parts()),
+            }
         });
         let (size, is_dear) =
             ((facts.size, facts.ops.iter().map(|op| op.id).collect()), has_faulted || how >= Some(Breakdown::Fault));
@@ -216,7 +219,7 @@ impl Triage {
         });
         self.turned_away += self.waiting.drain(self.waiting.len().min(MOST_WAITING)..).count() as u64;
         let mut looks: FxHashSet<Look> = self.in_hand().map(|it| it.look.clone()).collect();
-        let mut has_dear = self.in_hand().any(|it| it.is_dear);
+        let mut dear = self.in_hand().filter(|it| it.is_dear).count();
         let shared_jobs = self.running.iter().filter(|(group, _)| group[0].group_size() > 1).count();
         room = room.saturating_sub(self.running.len() - shared_jobs);
         let (mut single, mut shared) = (Vec::new(), FxHashMap::<_, Vec<Waiting>>::default());
@@ -225,11 +228,11 @@ impl Triage {
             let has_room = group
                 .as_ref()
                 .map_or(single.len() < room, |group| group.len() < it.group_size() && shared_jobs < MOST_SHARED_JOBS);
-            if !has_room || (it.is_dear && has_dear) || !looks.insert(it.look.clone()) {
+            if !has_room || (it.is_dear && dear >= MOST_DEAR) || !looks.insert(it.look.clone()) {
                 self.waiting.push(it);
                 continue;
             }
-            has_dear |= it.is_dear;
+            dear += usize::from(it.is_dear);
             *self.tries.entry(it.look.clone()).or_default() += 1;
             match group {
                 Some(group) => group.push(it),

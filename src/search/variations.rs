@@ -48,6 +48,13 @@ impl Setup {
                 "there is no NVRTC beside {}; `cufold toolkit install {version}` brings a toolkit with one",
                 toolkit.path_text()
             )));
+        } else if let Some(build) = target.builds().iter().find(|&&it| takes(it) && !target.can_link(it)) {
+            return Err(Error::Toolchain(format!(
+                "{} cannot build {arch} with `{}`; it needs its own nvlink and libnvvm, which `cufold toolkit install \
+                 {version}` brings, and -dlto takes one architecture",
+                toolkit.path_text(),
+                build.flags()
+            )));
         }
         match self.gpu_for(target).as_deref() {
             Ok(Gpu { card, .. })

@@ -46,9 +46,9 @@ impl Runner for Compiler {
                     Err(Error::Rejected { how: CompileFailure::Crash, command: "toy".into(), output: String::new() })
                 }
                 _ if has(&[66, 67]) || terms.contains(&99) => {
-                    Err(Error::Fault(RunFailure::Fault, "a bad address".into()))
+                    Err(Error::Fault(RunFailure::Fault, "a bad address".into(), None))
                 }
-                _ if has(&[77, 78]) => Err(Error::Fault(RunFailure::Endless, "no answer".into())),
+                _ if has(&[77, 78]) => Err(Error::Fault(RunFailure::Endless, "no answer".into(), None)),
                 _ => Ok(Ok(Words::new(vec![terms.iter().sum::<u64>() + u64::from(has(&[7, 9]))], Source::Gpu))),
             }
         };

@@ -58,6 +58,11 @@ impl Arch {
         Arch { compute: number.to_string(), sm: number.to_string() }
     }
 
+    /// As `sm_90a` for `sm_90`.
+    pub(super) fn with_own_features(&self) -> Arch {
+        Arch { compute: format!("{}a", self.compute), sm: format!("{}a", self.sm) }
+    }
+
     pub fn parse(text: &str) -> Result<Arch> {
         let names = match text.split_once(':') {
             Some((compute, sm)) => compute.strip_prefix("compute_").zip(sm.strip_prefix("sm_")),
@@ -137,9 +142,9 @@ impl Arch {
         (number(&self.sm), number(&self.compute))
     }
 
-    /// The option of nvcc that builds for it.
+    /// The option of nvcc that builds for it. `-arch=sm_90a` would make PTX for sm_90 too, which lacks `wgmma`.
     pub fn flag(&self) -> String {
-        if self.compute == self.sm {
+        if self.compute == self.sm && self.sm != "90a" {
             format!("-arch=sm_{}", self.sm)
         } else {
             format!("-gencode=arch=compute_{},code=sm_{}", self.compute, self.sm)

@@ -35,6 +35,10 @@ pub enum AssemblerLevel {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Loader {
     Cubin,
+    /// What nvlink makes of relocatable code.
+    Linked,
+    /// What nvlink compiles from the optimiser's own form of the code.
+    LinkTime,
     /// The PTX, which the driver then compiles.
     Jit,
 }
@@ -74,6 +78,9 @@ impl Build {
     pub const NVRTC: Build = Build { front_end: FrontEnd::Nvrtc, ..Build::OPTIMISED };
     /// The optimised PTX, as the driver compiles it.
     pub const JIT: Build = Build { loader: Loader::Jit, ..Build::OPTIMISED };
+    /// Separate compilation, in which every call follows the ABI.
+    pub const SEPARATE: Build = Build { loader: Loader::Linked, ..Build::OPTIMISED };
+    pub const LINK_TIME: Build = Build { loader: Loader::LinkTime, ..Build::OPTIMISED };
     /// PTX that cufold wrote, at ptxas's default level.
     pub const PTX: Build = Build { front_end: FrontEnd::None, ..Build::OPTIMISED };
     /// The same without optimisation, which shows whether that PTX is right.
@@ -84,7 +91,7 @@ impl Build {
 
     pub const BOTH: [Build; 2] = [Build::OPTIMISED, Build::DEBUG];
     /// In the order in which builds are tried and listed.
-    const ALL: [Build; 12] = [
+    const ALL: [Build; 14] = [
         Build::OPTIMISED,
         Build::DEBUG,
         Build::PTXAS_O0,
@@ -97,6 +104,8 @@ impl Build {
         Build::PTX_O0,
         Build::PTX_O1,
         Build::INLINE_PTX,
+        Build::SEPARATE,
+        Build::LINK_TIME,
     ];
 
     /// What files and messages call it.
@@ -116,6 +125,8 @@ impl Build {
 
     pub fn flags(self) -> &'static str {
         match (self.level, self.assembler_level) {
+            _ if self.loader == Loader::Linked => "-O3 -rdc=true",
+            _ if self.loader == Loader::LinkTime => "-O3 -dlto",
             (Level::Debug | Level::PlainDebug, _) => "-G",
             (Level::Optimised, AssemblerLevel::Default) => "-O3",
             (Level::Optimised, AssemblerLevel::O0) => "-O3 -Xptxas -O0",
@@ -123,14 +134,24 @@ impl Build {
         }
     }
 
-    /// Whether it reaches the GPU by another compile path than nvcc alone.
+    /// Whether it reaches the GPU by another compile path than one run of nvcc's own stages.
     pub fn is_other_compile_path(self) -> bool {
         self.front_end == FrontEnd::Nvrtc || self.loader != Loader::Cubin
     }
 
+    /// Whether nvlink has a part in it.
+    pub fn is_linked(self) -> bool {
+        matches!(self.loader, Loader::Linked | Loader::LinkTime)
+    }
+
+    /// The options that make nvcc end with a cubin which the driver can load.
+    pub fn cubin_flags(self) -> &'static str {
+        if self.is_linked() { "-dlink -cubin" } else { "-cubin" }
+    }
+
     /// Whether it serves only blame, workarounds and reproducers, so that no case is searched in it.
     pub fn is_for_evidence(self) -> bool {
-        !matches!(self, Build::OPTIMISED | Build::DEBUG | Build::NVRTC | Build::JIT | Build::PTX)
+        !(matches!(self, Build::OPTIMISED | Build::DEBUG | Build::PTX) || self.is_other_compile_path())
     }
 
     /// Whether its source file is PTX.
@@ -163,9 +184,9 @@ impl Build {
             && self.loader == Loader::Cubin
     }
 
-    /// The build whose compiled files this one uses. Both loaders take theirs from the same compile.
+    /// The build whose compiled files this one uses. The driver is given the PTX of the default build.
     pub(super) fn as_compiled(self) -> Build {
-        Build { loader: Loader::Cubin, ..self }
+        if self.loader == Loader::Jit { Build { loader: Loader::Cubin, ..self } } else { self }
     }
 }
 
@@ -215,6 +236,8 @@ mod tests {
             "PTX, -Xptxas -O0",
             "PTX, -Xptxas -O1",
             "PTX as inline asm",
+            "-O3 -rdc=true",
+            "-O3 -dlto",
         ];
         assert_eq!(names.map(|name| Build::try_from(name.to_string()).unwrap()), Build::ALL);
         assert!(Build::ALL.is_sorted_by(|first, second| first < second));
@@ -223,7 +246,7 @@ mod tests {
     #[test]
     fn the_fields_say_what_each_build_does() {
         let those = |test: fn(Build) -> bool| Build::ALL.into_iter().filter(|&it| test(it)).collect::<Vec<_>>();
-        assert_eq!(those(Build::is_other_compile_path), [Build::NVRTC, Build::JIT]);
+        assert_eq!(those(Build::is_other_compile_path), [Build::NVRTC, Build::JIT, Build::SEPARATE, Build::LINK_TIME]);
         assert_eq!(
             those(Build::ptxas_folds),
             [Build::OPTIMISED, Build::PTXAS_O1, Build::NVRTC, Build::PTX, Build::PTX_O1, Build::INLINE_PTX]

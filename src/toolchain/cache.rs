@@ -23,9 +23,11 @@ pub struct Key {
 impl Key {
     pub fn of(target: &Target, source: &str, build: Build) -> Key {
         let Target { toolkit, arch, flags, .. } = target;
-        let Build { front_end, level, assembler_level, .. } = build;
-        let setting =
-            format!("{:?} {} {} {front_end:?} {level:?} {flags:?}", toolkit.nvcc, toolkit.version, arch.compute);
+        let Build { front_end, level, assembler_level, loader, .. } = build;
+        let setting = format!(
+            "{:?} {} {} {front_end:?} {level:?} {loader:?} {flags:?}",
+            toolkit.nvcc, toolkit.version, arch.compute
+        );
         Key {
             front_end: xxh3_128_with_seed(source.as_bytes(), xxh3_128(setting.as_bytes()) as u64),
             assembly: xxh3_128(format!("{arch} {assembler_level:?}").as_bytes()),

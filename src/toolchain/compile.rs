@@ -7,6 +7,7 @@ use super::process::{into_text, run_unless_abandoned};
 use super::scratch::{Scratch, unusable};
 use super::{Build, Target, Toolkit};
 use crate::error::{CompileFailure, Error, Result};
+use std::borrow::Cow;
 use std::fs::File;
 use std::os::fd::AsRawFd;
 use std::path::{Path, PathBuf};
@@ -125,15 +126,18 @@ impl Target {
         if build.starts_from_ptx() && !source.contains(".version") {
             return self.compile(&(self.ptx_header() + source), build);
         }
+        if let Cow::Owned(specific) = self.for_source(source) {
+            return specific.compile(source, build);
+        }
         let build = build.as_compiled();
         let (key, state) = (Key::of(self, source, build), &self.toolkit.state);
         state.cache.get_or_insert(key, || {
             let started = std::time::Instant::now();
             // Builds that differ only in what ptxas does share one run of the front end.
             let compiled = match state.cache.with_same_ptx(key) {
-                Some(sibling) => self.run_nvcc("batch.ptx", &sibling.ptx()?, build, &[]),
-                None if build.starts_from_ptx() => self.run_nvcc("batch.ptx", source, build, &[]),
-                None => self.compile_source(source, build),
+                Some(sibling) if !build.is_linked() => self.run_nvcc("batch.ptx", &sibling.ptx()?, build, &[]),
+                _ if build.starts_from_ptx() => self.run_nvcc("batch.ptx", source, build, &[]),
+                _ => self.compile_source(source, build),
             };
             state.keeper.note_file(self, source, build, started.elapsed().as_secs_f64());
             compiled.map_err(|error| self.blame(error, build))
@@ -197,7 +201,10 @@ impl Target {
             let scratch = Scratch::new().ok()?;
             let (input, mut nvcc) = (scratch.path().join("batch.cu"), self.toolkit.command().ok()?);
             std::fs::write(&input, source).ok()?;
-            nvcc.args(self.arguments(build)).args(["-ptx", "-w", "-o"]).arg(input.with_extension("ptx")).arg(input);
+            nvcc.args(self.for_source(source).arguments(build))
+                .args(["-ptx", "-w", "-o"])
+                .arg(input.with_extension("ptx"))
+                .arg(input);
             self.toolkit.run(nvcc.env("TMPDIR", scratch.path())).ok()
         };
         build.starts_from_ptx() || made().is_some_and(|said| said.status.success())
@@ -209,7 +216,10 @@ impl Target {
             return self.nvrtc_command(input, folder);
         }
         let mut nvcc = self.toolkit.command()?;
-        nvcc.args(self.arguments(build)).args(["-cubin", "-w", "--keep", "--keep-dir"]).arg(folder);
+        nvcc.args(self.arguments(build))
+            .args(build.cubin_flags().split(' '))
+            .args(["-w", "--keep", "--keep-dir"])
+            .arg(folder);
         nvcc.env("TMPDIR", folder).arg("-o").arg(folder.join("batch.cubin")).arg(input);
         Ok(nvcc)
     }

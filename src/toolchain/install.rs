@@ -62,11 +62,24 @@ pub fn install(version: &str) -> Result<Toolkit> {
     if let Some(Err(error)) = toolkit.nvrtc().is_none().then(|| add_nvrtc(&toolkit)) {
         remark(format_args!("warning: CUDA {} stays without NVRTC: {error}", toolkit.version));
     }
+    if let Some(Err(error)) = toolkit.nvcc.as_deref().map(link_optimiser) {
+        remark(format_args!("warning: CUDA {} stays without link-time optimisation: {error}", toolkit.version));
+    }
     let cuobjdump = toolkit.nvcc.iter().map(|nvcc| nvcc.with_file_name("cuobjdump")).find(|path| !path.exists());
     if let Some(Err(error)) = cuobjdump.map(|path| add_cuobjdump(&path)) {
         remark(format_args!("warning: CUDA {} stays without cuobjdump: {error}", toolkit.version));
     }
     Ok(toolkit)
+}
+
+/// nvlink looks for the optimiser's library in another place than the one that the wheels give it.
+fn link_optimiser(nvcc: &Path) -> std::io::Result<()> {
+    let (link, library) = (nvcc.with_file_name("../nvvm/lib64/libnvvm.so"), "../../lib/libnvvm.so.4");
+    if link.exists() {
+        return Ok(());
+    }
+    std::fs::create_dir_all(link.with_file_name(""))?;
+    std::os::unix::fs::symlink(library, &link).or_else(|cause| if link.exists() { Ok(()) } else { Err(cause) })
 }
 
 /// A step of its own, like NVRTC's. The newest one reads what any toolkit built.

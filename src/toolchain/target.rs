@@ -5,6 +5,7 @@ use super::{Arch, Build, Toolkit};
 use crate::error::{Error, Result};
 use crate::number::Flags;
 use crate::ops::Op;
+use std::borrow::Cow;
 use std::process::Command;
 
 /// The flags that cufold sets itself.
@@ -67,6 +68,25 @@ impl Target {
     /// Whether the toolkit and the architecture have the operation.
     pub fn has(&self, op: &Op) -> bool {
         op.since <= self.toolkit.release() && op.least_arch.is_met_by(self.arch.number(), self.arch.has_suffix())
+    }
+
+    /// What a source is compiled for. Only sm_90a has `wgmma`, and every GPU of sm_90 runs that code.
+    pub fn for_source(&self, source: &str) -> Cow<'_, Target> {
+        match self.arch == Arch::real(90) && source.contains("wgmma.") {
+            true => Cow::Owned(Target { arch: self.arch.with_own_features(), ..self.clone() }),
+            false => Cow::Borrowed(self),
+        }
+    }
+
+    /// Whether the toolkit has what a build needs to link its code, if it links at all.
+    pub fn can_link(&self, build: Build) -> bool {
+        let has =
+            |path| self.toolkit.nvcc.iter().flat_map(|it| it.canonicalize()).any(|it| it.with_file_name(path).exists());
+        match build.loader {
+            Loader::Cubin | Loader::Jit => true,
+            Loader::Linked => has("nvlink"),
+            Loader::LinkTime => has("nvlink") && has("../nvvm/lib64/libnvvm.so") && !self.arch.is_mixed(),
+        }
     }
 
     /// Whether `-G` optimises too.
@@ -179,7 +199,11 @@ impl Target {
 
     /// nvcc's arguments for a build, apart from the files.
     pub fn arguments(&self, build: Build) -> Vec<String> {
-        let arch = if build.loader == Loader::Jit { self.arch.jit_flag() } else { self.arch.flag() };
+        let arch = match build.loader {
+            Loader::Jit => self.arch.jit_flag(),
+            Loader::LinkTime => format!("-arch={}", self.arch.real_name()),
+            Loader::Cubin | Loader::Linked => self.arch.flag(),
+        };
         build.flags().split(' ').map(String::from).chain([arch]).chain(self.options_for(build).concat()).collect()
     }
 

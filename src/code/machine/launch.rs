@@ -14,7 +14,7 @@ const SHARED_UNIT: usize = 128;
 pub struct Launch {
     pub grid: [u32; 3],
     pub block: [u32; 3],
-    /// Each parameter takes as many of the low bytes of its argument as it has.
+    /// Each parameter takes as many words as hold its bytes, and the low bytes come first.
     pub arguments: Vec<u64>,
     pub dynamic_shared_bytes: usize,
 }
@@ -143,14 +143,15 @@ pub fn coordinates(number: u32, [x, y, _]: [u32; 3]) -> [u32; 3] {
 }
 
 impl Kernel {
-    fn pack(&self, arguments: &[u64], choices: Choices) -> Result<Vec<u8>, Stop> {
-        if arguments.len() != self.parameters.len() || self.parameters.iter().any(|it| it.1 > 8) {
+    fn pack(&self, mut arguments: &[u64], choices: Choices) -> Result<Vec<u8>, Stop> {
+        if arguments.len() != self.parameters.iter().map(|it| it.1.div_ceil(8)).sum::<usize>() {
             return Err(Stop::Unknown("a kernel whose parameters are not those of its launch".into()));
         }
         let end = self.parameters.iter().map(|(offset, size)| offset + size).max().unwrap_or(0);
         let mut bytes = Vec::from_iter((0..end.div_ceil(4) as u64).flat_map(|at| choices.junk.at(at).to_le_bytes()));
-        for (&(offset, size), argument) in self.parameters.iter().zip(arguments) {
-            bytes[offset..][..size].copy_from_slice(&argument.to_le_bytes()[..size]);
+        for &(offset, size) in &self.parameters {
+            let words = arguments.split_off(..size.div_ceil(8)).unwrap_or_default();
+            bytes[offset..][..size].copy_from_slice(&bytemuck::cast_slice(words)[..size]);
         }
         Ok(bytes)
     }

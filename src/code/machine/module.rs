@@ -141,6 +141,13 @@ impl Module {
         Ok(Placed::of(&object::File::parse(cubin).map_err(damaged)?)?.code)
     }
 
+    /// In bytes. `None` if the cubin has no such kernel.
+    pub fn parameter_sizes(cubin: &[u8], kernel: &str) -> Result<Option<Vec<usize>>> {
+        let file = object::File::parse(cubin).map_err(damaged)?;
+        let info = file.section_by_name(&format!(".nv.info.{kernel}")).map(|it| it.data().map_err(damaged));
+        Ok(info.transpose()?.map(|info| parameters(info).into_iter().map(|it| it.1).collect()))
+    }
+
     /// Whether the interpreter knows the code of the architecture with this number.
     pub fn is_known(arch: u32) -> bool {
         DriverLayout::of(arch).is_some()

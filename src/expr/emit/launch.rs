@@ -6,7 +6,7 @@ use crate::code::store::Stores;
 use crate::expr::lang::{Binding, Case, Trial};
 use crate::ops::Op;
 use crate::run::archive::StoredCase;
-use crate::run::gpu::{Launch, Work};
+use crate::run::gpu::{Argument, Launch, Work};
 use crate::run::{Unit, constants, kernel_name};
 use crate::toolchain::Build;
 use std::borrow::Cow;
@@ -36,7 +36,7 @@ fn plan(kernels: &[Kernel]) -> Work {
                 threads: threads as u32,
                 input_at: work.input.len(),
                 output_at: work.output_words,
-                arguments: parameters.iter().map(bits(first)).collect(),
+                arguments: Argument::after_arrays(parameters.iter().map(bits(first))),
             });
             work.input.extend((first..first + threads).flat_map(|row| loads.iter().map(bits(row))));
             work.output_words += threads * width;
@@ -153,8 +153,11 @@ mod tests {
         Trial { rows: (0..rows).map(row).collect(), case }
     }
 
-    fn launches(work: &Work) -> Vec<(usize, u32, usize, usize, &[u64])> {
-        work.launches.iter().map(|it| (it.function, it.threads, it.input_at, it.output_at, &it.arguments[..])).collect()
+    fn launches(work: &Work) -> Vec<(usize, u32, usize, usize, &[Argument])> {
+        work.launches
+            .iter()
+            .map(|it| (it.function, it.threads, it.input_at, it.output_at, &it.arguments[2..]))
+            .collect()
     }
 
     #[test]
@@ -170,7 +173,10 @@ mod tests {
     fn each_row_with_a_parameter_has_a_launch_and_later_kernels_follow_in_the_arrays() {
         let (first, second) = ([trial("x + y; int x; parameter int y", 2)], [trial("x; double2 x", 1)]);
         let work = plan(&[&first, &second]);
-        assert_eq!(launches(&work), [(0, 1, 0, 0, &[1][..]), (0, 1, 1, 1, &[11]), (1, 1, 2, 2, &[])]);
+        assert_eq!(
+            launches(&work),
+            [(0, 1, 0, 0, &[Argument::Word(1)][..]), (0, 1, 1, 1, &[Argument::Word(11)]), (1, 1, 2, 2, &[])]
+        );
         assert_eq!(
             (work.functions, work.input, work.output_words),
             (vec!["kernel0".into(), "kernel1".into()], vec![0, 10, 0, 0], 4)

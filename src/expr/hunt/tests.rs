@@ -104,7 +104,7 @@ impl Runner for Toy {
                 _ if has(own, "erf") || (has(own, "cbrt") && has(own, "exp")) => {
                     Err(Error::Rejected { how: CompileFailure::Refusal, command: "toy".into(), output: String::new() })
                 }
-                _ if has(own, "tan") => Err(Error::Fault(RunFailure::Fault, "toy".into())),
+                _ if has(own, "tan") => Err(Error::Fault(RunFailure::Fault, "toy".into(), None)),
                 _ => Ok(Ok(Words::new(values.flat_map(Value::words).collect(), Source::Gpu))),
             }
         };

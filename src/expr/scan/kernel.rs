@@ -4,7 +4,7 @@ use super::Cell;
 use crate::error::Result;
 use crate::expr::emit::{THREADS, instructions, prelude, source};
 use crate::expr::lang::{Expr, Ty};
-use crate::run::gpu::{Gpu, Launch, Work};
+use crate::run::gpu::{Argument, Gpu, Launch, Work};
 
 pub const SCORES: usize = 4;
 /// Parameters that are zero, which the compiler cannot know.
@@ -100,7 +100,7 @@ pub fn run(gpu: &Gpu, cubin: &[u8], cells: &[Vec<Cell>]) -> Result<Vec<Vec<Readi
             threads: longest.min(THREADS) as u32,
             input_at: work.input.len(),
             output_at: work.output_words,
-            arguments: vec![0; ZEROS],
+            arguments: Argument::after_arrays([0; ZEROS]),
         });
         work.functions.push(crate::run::kernel_name(index));
         work.input.extend(cells.iter().flat_map(Cell::words));

@@ -98,7 +98,7 @@ impl Runner for Hanging {
     fn run(&self, unit: &dyn Unit, build: Build) -> Result<Vec<Obtained>> {
         if build == Build::OPTIMISED && unit.stored().iter().flatten().any(|it| self.1(&it.case)) {
             self.2.fetch_add(1, Relaxed);
-            return Err(Error::Fault(RunFailure::Endless, "it gave no answer".into()));
+            return Err(Error::Fault(RunFailure::Endless, "it gave no answer".into(), None));
         }
         self.0.run(unit, build)
     }
@@ -157,8 +157,12 @@ fn launches_follow_each_other_in_the_buffers_and_each_program_gets_its_own_words
     let cases = cases.map(|it| it.unwrap().case().unwrap());
     let cases: Vec<&ProgramCase> = cases.iter().collect();
     let work = ProgramFile(cases.clone()).work();
-    let launches: Vec<_> = work.launches.iter().map(|it| (it.input_at, it.output_at, it.arguments.clone())).collect();
-    assert_eq!((launches, work.output_words), (vec![(0, 0, vec![]), (2, 2, vec![3])], 4));
+    let launches: Vec<_> =
+        work.launches.iter().map(|it| (it.input_at, it.output_at, it.arguments[2..].to_vec())).collect();
+    assert_eq!(
+        (launches, work.output_words),
+        (vec![(0, 0, vec![]), (2, 2, vec![crate::run::gpu::Argument::Word(3)])], 4)
+    );
     assert_eq!(ProgramFile(cases.clone()).split(&[5, 6, 7, 8]), [[5, 6], [7, 8]]);
 }
 

@@ -69,27 +69,37 @@ impl Device {
         CudaContext::new(ordinal).map(Device)
     }
 
-    pub fn run(&self, mut work: Work) -> Result<Vec<u64>, DriverError> {
-        let module = self.0.load_module(Ptx::from_binary(work.code))?;
+    /// After a failure, `failing` has the function to blame, if each launch was waited for.
+    pub fn run(&self, mut work: Work, failing: &mut Option<usize>) -> Result<Vec<u64>, DriverError> {
+        if let Some(bytes) = work.stack_bytes {
+            self.0.bind_to_thread()?;
+            // SAFETY: a plain call, for the context that is bound to this thread.
+            unsafe { sys::cuCtxSetLimit(sys::CUlimit::CU_LIMIT_STACK_SIZE, bytes) }.result()?;
+        }
+        let module = self.0.load_module(Ptx::from_binary(std::mem::take(&mut work.code)))?;
         let functions = work.functions.iter().map(|name| module.load_function(name)).collect::<Result<Vec<_>, _>>()?;
         let stream = self.0.default_stream();
         // One word more, since an allocation cannot be empty.
         work.input.push(0);
-        let input = stream.clone_htod(&work.input)?;
-        let output = stream.clone_htod(&vec![u64::from_le_bytes([work.fill; 8]); work.output_words + 1])?;
+        let (input, fill) = (stream.clone_htod(&work.input)?, u64::from_le_bytes([work.fill; 8]));
+        let output = stream.clone_htod(&work.output_at_start(0..work.output_words + 1, fill))?;
         let (input_at, output_at) = (input.device_ptr(&stream).0, output.device_ptr(&stream).0);
         for launch in &work.launches {
             let arrays = [input_at + 8 * launch.input_at as u64, output_at + 8 * launch.output_at as u64];
-            let mut builder = stream.launch_builder(&functions[launch.function]);
-            for argument in arrays.iter().chain(&launch.arguments) {
-                builder.arg(argument);
+            let (mut words, mut starts) = (Vec::new(), Vec::new());
+            for argument in &launch.arguments {
+                starts.push(words.len());
+                argument.append_to(&mut words, arrays);
             }
+            let mut builder = stream.launch_builder(&functions[launch.function]);
+            starts.into_iter().for_each(|start| _ = builder.arg(&words[start]));
             let (grid_dim, block_dim) = ((launch.blocks.0, launch.blocks.1, 1), (launch.threads, 1, 1));
             // SAFETY: the launches were planned from what the kernels were written from, and stay within the arrays.
             unsafe { builder.launch(LaunchConfig { grid_dim, block_dim, shared_mem_bytes: 0 }) }?;
             if let Err(error) = work.launch_limit.map_or(Ok(()), |limit| wait(&stream, limit)) {
                 // To free these would wait for the kernel. The worker is replaced after any error.
                 std::mem::forget((module, functions, input, output));
+                *failing = Some(launch.function);
                 return Err(error);
             }
         }

@@ -16,7 +16,41 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
-/// One start of a kernel, whose first two parameters point into the input and the output.
+/// What one parameter of a kernel is given.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Argument {
+    /// The address that lies so many bytes from the start of the launch's input.
+    Input(i64),
+    Output(i64),
+    /// The driver copies as many bytes as the parameter has, and the low ones come first.
+    Word(u64),
+    Words(Vec<u64>),
+}
+
+impl Argument {
+    /// For a kernel whose first two parameters point to the input and the output.
+    pub fn after_arrays(words: impl IntoIterator<Item = u64>) -> Vec<Argument> {
+        [Argument::Input(0), Argument::Output(0)].into_iter().chain(words.into_iter().map(Argument::Word)).collect()
+    }
+
+    pub fn of_bytes(bytes: &[u8]) -> Argument {
+        let mut words = vec![0; bytes.len().div_ceil(8)];
+        bytemuck::cast_slice_mut(&mut words)[..bytes.len()].copy_from_slice(bytes);
+        Argument::Words(words)
+    }
+
+    /// Appends its words, given the addresses of the launch's input and output.
+    pub fn append_to(&self, all: &mut Vec<u64>, [input, output]: [u64; 2]) {
+        match self {
+            Argument::Input(bytes) => all.push(input.wrapping_add_signed(*bytes)),
+            Argument::Output(bytes) => all.push(output.wrapping_add_signed(*bytes)),
+            Argument::Word(word) => all.push(*word),
+            Argument::Words(words) => all.extend(words),
+        }
+    }
+}
+
+/// One start of a kernel.
 #[derive(Serialize, Deserialize)]
 pub struct Launch {
     /// An index into the work's `functions`.
@@ -26,8 +60,7 @@ pub struct Launch {
     /// In words.
     pub input_at: usize,
     pub output_at: usize,
-    /// The further parameters. The driver copies as many bytes as each has, and the low ones come first.
-    pub arguments: Vec<u64>,
+    pub arguments: Vec<Argument>,
 }
 
 /// The code and the input take megabytes, so they follow the rest to a worker as they are, and are never copied.
@@ -39,14 +72,24 @@ pub struct Work {
     #[serde(skip)]
     pub input: Vec<u64>,
     pub output_words: usize,
-    /// Every byte of the output starts as this.
+    /// What the start of the output holds at first. Every further byte of it is `fill`.
+    pub first_output: Vec<u64>,
     pub fill: u8,
+    /// What each thread needs, if the driver's default may be too little.
+    pub stack_bytes: Option<usize>,
     pub launches: Vec<Launch>,
     /// How long one launch may take, where that is known to be short. The whole work has a limit in any case.
     pub launch_limit: Option<Duration>,
     /// Once it is set, nobody waits for the output.
     #[serde(skip)]
     pub is_abandoned: Arc<AtomicBool>,
+}
+
+impl Work {
+    /// What these words of the output hold before any launch.
+    pub fn output_at_start(&self, words: std::ops::Range<usize>, fill: u64) -> Vec<u64> {
+        words.map(|at| self.first_output.get(at).copied().unwrap_or(fill)).collect()
+    }
 }
 
 /// What a report says about where a result was seen.

@@ -1,6 +1,6 @@
 //! Hands work to the workers, starts more while all are busy, and replaces one that fails.
 
-use super::worker::{self, Worker};
+use super::worker::{self, Failed, Worker};
 use super::{Card, Work, driver};
 use crate::error::{Error, Result};
 use crate::output::remark;
@@ -89,12 +89,12 @@ impl Gpu {
             Some(worker) => worker,
             None => place.insert(start()?),
         };
-        worker.run(work, self.limit).or_else(|cause| {
+        worker.run(work, self.limit).or_else(|Failed { cause, function }| {
             // The old one goes first, since its kernel may still be running.
             *place = None;
             unless_abandoned()?;
             *place = Some(start()?);
-            Err(Error::Fault(worker::run_failure(&cause), format!("{} failed: {cause}", self.card.name)))
+            Err(Error::Fault(worker::run_failure(&cause), format!("{} failed: {cause}", self.card.name), function))
         })
     }
 }

@@ -19,7 +19,7 @@ fn gpu_with(cards: &[&str], scripts: &'static [&'static str]) -> (TempDir, Gpu) 
     };
     frames::send(&mut file("hello"), &Reply::Ok(cards.iter().map(card).collect::<Vec<_>>())).unwrap();
     send_output(&mut file("answer"), Ok(vec![7])).unwrap();
-    send_output(&mut file("error"), Err("an illegal address".into())).unwrap();
+    send_output(&mut file("error"), Err("an illegal address".to_string().into())).unwrap();
     let (path, scripts) = (folder.path().to_owned(), Mutex::new(scripts.iter().cycle()));
     let starter = move |ordinal| {
         let script = format!("echo {ordinal} $$ >>started; {}", scripts.lock().unwrap().next().unwrap());
@@ -48,7 +48,7 @@ fn a_worker_that_hangs_errs_or_dies_is_replaced_and_leaves_no_process() {
     let (folder, gpu) = gpu_with(&["A"], scripts);
     for cause in ["no answer", "an illegal address", "worker died", "worker died"] {
         let outcome = gpu.run(Work::default());
-        assert!(matches!(&outcome, Err(Error::Fault(_, said)) if said.contains(cause)), "{outcome:?}");
+        assert!(matches!(&outcome, Err(Error::Fault(_, said, _)) if said.contains(cause)), "{outcome:?}");
     }
     assert_eq!(gpu.run(Work::default()).unwrap(), [7]);
     drop(gpu);

@@ -10,6 +10,7 @@ use rustix::io::Errno;
 use rustix::pipe::fcntl_setpipe_size;
 use rustix::process::Pid;
 use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 use std::io::{self, Read, Write};
 use std::os::fd::AsFd;
 use std::os::unix::process::{CommandExt, parent_id};
@@ -38,6 +39,20 @@ const FAULTS: [&str; 7] = [
 ];
 
 pub(super) type Reply<T> = Result<T, String>;
+
+/// Why a piece of work gave no output.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Failed {
+    pub cause: String,
+    /// The index of the function that faulted or did not end, where that is known.
+    pub function: Option<usize>,
+}
+
+impl From<String> for Failed {
+    fn from(cause: String) -> Failed {
+        Failed { cause, function: None }
+    }
+}
 
 /// What a worker's failure says of the code that it ran.
 pub(super) fn run_failure(cause: &str) -> RunFailure {
@@ -70,7 +85,9 @@ fn serve(ordinal: usize) -> io::Result<()> {
     frames::send(&mut output, &opened.as_ref().map(|(cards, _)| cards))?;
     let Ok((_, device)) = opened else { return Ok(()) };
     while let Some(work) = receive_work(&mut input)? {
-        send_output(&mut output, device.run(work).map_err(named))?;
+        let mut function = None;
+        let words = device.run(work, &mut function);
+        send_output(&mut output, words.map_err(|cause| Failed { cause: named(cause), function }))?;
     }
     Ok(())
 }
@@ -86,7 +103,7 @@ pub(super) fn receive_work(stream: &mut impl Read) -> io::Result<Option<Work>> {
     Ok(Some(Work { code: frames::receive_array(stream)?, input: frames::receive_array(stream)?, ..rest }))
 }
 
-pub(super) fn send_output(stream: &mut impl Write, output: Reply<Vec<u64>>) -> io::Result<()> {
+pub(super) fn send_output(stream: &mut impl Write, output: Result<Vec<u64>, Failed>) -> io::Result<()> {
     frames::send(stream, &output.as_ref().map(drop))?;
     output.map_or(Ok(()), |words| frames::send_array(stream, &words))
 }
@@ -122,23 +139,27 @@ impl Worker {
         worker.reply(START_LIMIT, &AtomicBool::new(false)).map(|cards| (worker, cards))
     }
 
-    pub fn run(&mut self, work: Work, limit: Duration) -> Reply<Vec<u64>> {
+    pub fn run(&mut self, work: Work, limit: Duration) -> Result<Vec<u64>, Failed> {
         let is_abandoned = work.is_abandoned.clone();
         send_work(&mut self.input, work).map_err(|cause| format!("its worker is gone: {cause}"))?;
-        self.reply::<()>(limit, &is_abandoned)?;
-        frames::receive_array(&mut self.output).map_err(|_| DIED.into())
+        self.reply::<(), Failed>(limit, &is_abandoned)?;
+        frames::receive_array(&mut self.output).map_err(|_| DIED.to_string().into())
     }
 
-    fn reply<T: DeserializeOwned>(&mut self, limit: Duration, is_abandoned: &AtomicBool) -> Reply<T> {
+    fn reply<T: DeserializeOwned, E: DeserializeOwned + From<String>>(
+        &mut self,
+        limit: Duration,
+        is_abandoned: &AtomicBool,
+    ) -> Result<T, E> {
         let (started, timeout) = (Instant::now(), Timespec::try_from(WATCH_INTERVAL).ok());
         loop {
             let ready = poll(&mut [PollFd::new(&self.output, PollFlags::IN)], timeout.as_ref());
             match ready {
                 Ok(0) if started.elapsed() >= limit || is_abandoned.load(Relaxed) => {
-                    return Err(format!("{NO_ANSWER} in {limit:?}"));
+                    return Err(format!("{NO_ANSWER} in {limit:?}").into());
                 }
                 Ok(0) | Err(Errno::INTR) => {}
-                _ => return frames::receive(&mut self.output).ok().flatten().unwrap_or(Err(DIED.into())),
+                _ => return frames::receive(&mut self.output).ok().flatten().unwrap_or(Err(DIED.to_string().into())),
             }
         }
     }

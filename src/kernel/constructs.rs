@@ -1,0 +1,95 @@
+//! What a kernel has, as far as its text shows. Signs and normal forms name these constructs.
+
+use std::collections::BTreeSet;
+use wildmatch::WildMatch;
+
+/// A kernel has a construct if one of its lines holds one of the patterns, in which `*` stands for any text. Those that
+/// say most about a bug come first.
+const CONSTRUCTS: &[(&str, &[&str])] = &[
+    ("wgmma", &["wgmma.mma_async"]),
+    ("mma", &["mma.sync", "mma.sp"]),
+    ("fp8", &["mma*.e4m3", "mma*.e5m2"]),
+    ("integer-matrix", &["mma*.s32."]),
+    ("double-matrix", &["mma*.f64."]),
+    ("literal-operand", &["mma*\"r\"(0x", "mma*\"f\"(*.*f)", "mma*\"d\"(*.0)"]),
+    ("ldmatrix", &["ldmatrix."]),
+    ("stmatrix", &["stmatrix."]),
+    ("movmatrix", &["movmatrix."]),
+    ("async-copy", &["cp.async."]),
+    ("virtual-base", &[": virtual ", ", virtual ", ": public virtual "]),
+    ("virtual-call", &["virtual *(*)"]),
+    ("indirect-call", &[" (\0*)(", "call *%r"]),
+    ("recursion", &["// It calls itself."]),
+    ("lambda", &["= [&]", "= [=]", "= [](", "([&]", "([=]"]),
+    ("union", &["union "]),
+    ("bit-field", &["unsigned * : *; ", "int * : *; "]),
+    ("int128", &["__int128"]),
+    ("restrict", &["__restrict__"]),
+    ("assumption", &["__builtin_assume"]),
+    ("memcpy", &["memcpy(", "memset("]),
+    ("atomic", &["atomic", " atom.", " red."]),
+    ("vector", &["int2", "int4", "char4", "short4", "long2"]),
+    ("shuffle", &["__shfl", "shfl.sync"]),
+    ("vote", &["__ballot_sync", "__any_sync", "__all_sync", "__match_", "__reduce_", "vote.sync"]),
+    ("barrier", &["__syncthreads", "bar.sync"]),
+    ("call", &["__noinline__", "call.uni"]),
+    ("template", &["template"]),
+    ("struct", &["struct "]),
+    ("switch", &["switch ("]),
+    ("goto", &["goto "]),
+    ("shared", &["__shared__", ".shared"]),
+    ("constant", &["__constant__", "__grid_constant__"]),
+    ("volatile", &["volatile *[", "volatile *\0"]),
+    ("unroll", &["#pragma unroll"]),
+    ("loop", &["for (", "while ("]),
+    ("if", &["if (", " ? "]),
+    ("inline-ptx", &["asm(", "asm (", "asm volatile"]),
+    ("float", &["float", "double"]),
+    ("narrow", &["char", "short"]),
+    ("division", &[" / ", " % "]),
+    ("shift", &[" << ", " >> "]),
+];
+
+/// In a pattern, this character stands for a star itself.
+const STAR: char = '\0';
+
+/// In the order of the table.
+pub fn of(source: &str) -> Vec<&'static str> {
+    let code = source.replace('*', &STAR.to_string());
+    let holds = |pattern: &&str| match pattern.split_once('*') {
+        None => code.contains(pattern),
+        Some((start, _)) => {
+            let pattern = WildMatch::new(&format!("*{pattern}*"));
+            code.lines().any(|line| line.contains(start) && pattern.matches(line))
+        }
+    };
+    CONSTRUCTS.iter().filter(|(_, patterns)| patterns.iter().any(holds)).map(|it| it.0).collect()
+}
+
+pub fn set_of(source: &str) -> BTreeSet<&'static str> {
+    of(source).into_iter().collect()
+}
+
+/// The threads that must run it together.
+pub fn least_threads(source: &str) -> u32 {
+    match source {
+        _ if source.contains("wgmma") => 128,
+        _ if ["_sync(", ".sync.", "__syncwarp"].iter().any(|it| source.contains(it)) => 32,
+        _ => 1,
+    }
+}
+
+/// Whether an architecture has all its instructions, as far as the generators write them.
+pub fn is_for(source: &str, arch: u32) -> bool {
+    let has = |words: &[&str]| words.iter().any(|it| source.contains(it));
+    let least = match () {
+        () if has(&["wgmma"]) => return arch == 90,
+        () if has(&["stmatrix", "m16n8k4.row.col.f64", "m16n8k8.row.col.f64", "m16n8k16.row.col.f64"]) => 90,
+        () if has(&[".e4m3", ".e5m2"]) => 89,
+        () if has(&["cp.async", "__reduce_", ".bf16", ".tf32", ".col.f64", ".and.popc"]) => 80,
+        () if has(&["m16n8k16", "m16n8k32", "m16n8k64", "m16n8k128", "m16n8k256"]) => 80,
+        () if has(&["mma.sync", "ldmatrix", "movmatrix"]) => 75,
+        () => 0,
+    };
+    arch >= least
+}

@@ -1,0 +1,25 @@
+//! The kind of case that is a whole kernel: source or PTX, a launch, inputs and the right output.
+//!
+//! A generated kernel also has a [`draft::Draft`] until it is stored, by which it is shrunk. `docs/kernels.md` describes
+//! the families, and the comments that give a launch.
+
+mod batches;
+mod case;
+mod constructs;
+mod draft;
+mod generate;
+mod host;
+mod kind;
+mod launch;
+mod node;
+mod parse;
+mod reproducer;
+mod shrink;
+mod unit;
+mod written;
+
+pub use case::KernelCase;
+pub use kind::Kernels;
+
+#[cfg(test)]
+mod tests;
