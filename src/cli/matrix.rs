@@ -3,23 +3,33 @@
 use super::args::MatrixArgs;
 use super::gate::{self, Tally};
 use super::{Actionable, joined, say};
-use crate::commands::inputs::{built_in, load_findings};
+use crate::commands::inputs::{LoadedInputs, built_in, load_findings};
 use crate::commands::known;
 use crate::error::{Error, Result};
 use crate::files::Damaged;
 use crate::finding::matrix::{self, Cell, Presence};
-use crate::finding::{Finding, MatrixTable, releases_in};
+use crate::finding::{Counts, Finding, MatrixTable, releases_in};
 use crate::interrupt;
 use crate::kinds::{KINDS, blind_engine};
 use crate::output::remark;
 use crate::report;
+use crate::run::Runner;
+use crate::search::Triage;
+use crate::search::given_cases::examine;
+use crate::search::progress::Progress;
 use crate::search::setup::{Setup, Toolkits};
+use crate::toolchain::version_numbers;
 use serde_json::json;
+use std::cmp::Reverse;
+use std::path::Path;
 
 pub fn run(args: &MatrixArgs) -> Result<Actionable> {
     let (common, damaged) = (&args.common, &mut Damaged::default());
-    let mut findings =
-        if args.paths.is_empty() { known::findings().to_vec() } else { load_findings(&args.paths, damaged)? };
+    let (kernels, paths): (Vec<_>, Vec<_>) = args.paths.iter().cloned().partition(|it| is_source_file(it));
+    let mut findings = if args.paths.is_empty() { known::findings().to_vec() } else { load_findings(&paths, damaged)? };
+    if let Some(file) = kernels.first().filter(|_| args.update) {
+        return Err(Error::file("update", file, "it is a kernel, and no finding yet; use --out"));
+    }
     if !common.flags.is_empty() && (args.update || common.out.is_some()) {
         return Err(Error::Input("a finding's matrix is for its own flags; leave out --flags to save one".into()));
     }
@@ -32,6 +42,10 @@ pub fn run(args: &MatrixArgs) -> Result<Actionable> {
     findings.retain(|it| seen.insert((place(it), it.record_file())));
     let setup = Setup::with(common, &blind_engine(), Toolkits::All)?;
     interrupt::abandon_compiles_first();
+    let mut tally = Tally::default();
+    for file in &kernels {
+        findings.extend(finding_in(&setup, file, &mut tally)?);
+    }
     let rows = setup.survey_all(&findings)?;
     for (finding, cells) in findings.iter_mut().zip(&rows) {
         print(finding, cells, common.json);
@@ -56,10 +70,45 @@ pub fn run(args: &MatrixArgs) -> Result<Actionable> {
     }
     remark_on_stored(recorded);
     let lacks_gpu = count(&|it| it.needed_gpu && (it.status == Presence::NotTestable || it.wrong.is_none())) > 0;
-    let mut tally = Tally::default();
     rows.iter().flat_map(|cells| cells.chunks(1)).for_each(|cell| tally.add(cell));
     damaged.check()?;
-    gate::outcome(present > 0 || (common.strict && lacks_gpu), tally.shortfall(common).filter(|_| common.strict))
+    gate::outcome(
+        present > 0 || (common.strict && lacks_gpu),
+        tally.shortfall(common).filter(|_| common.strict || !kernels.is_empty()),
+    )
+}
+
+fn is_source_file(path: &Path) -> bool {
+    path.is_file() && path.extension().is_some_and(|it| it == "cu" || it == "ptx")
+}
+
+/// What the first target that gets a kernel wrong shows, from the newest toolkit down. If none does, a line for each says
+/// whether the kernel was judged.
+fn finding_in(setup: &Setup, file: &Path, tally: &mut Tally) -> Result<Option<Finding>> {
+    let (mut loaded, mut testers, mut lines) = (LoadedInputs::default(), setup.testers()?, Vec::new());
+    loaded.read(file, "try", &mut Damaged::default())?;
+    testers.sort_by_cached_key(|it| Reverse(version_numbers(&it.target().toolkit.version)));
+    for tester in &testers {
+        let examined = examine(tester, &loaded.cases, &Progress::start())?;
+        let Counts { judged, undecided, .. } = examined.counts.clone();
+        let is_right = judged > 0 && examined.suspects.is_empty();
+        if let Some(finding) = Triage::of(tester, examined)?.findings().first() {
+            return Ok(Some(finding.clone()));
+        }
+        tally.decided += u64::from(is_right);
+        tally.undecided.merge(&undecided);
+        lines.push((tester.target(), if is_right { Presence::Absent } else { Presence::NotTestable }));
+    }
+    for (target, status) in lines {
+        match setup.common.json {
+            true => say(json!({ "path": file.to_string_lossy(), "target": target.to_string(), "status": status })),
+            false => {
+                let word = if status == Presence::Absent { "right" } else { "not judged" };
+                say(format_args!("{}: {word} with {target}", file.display()))
+            }
+        }
+    }
+    Ok(None)
 }
 
 pub fn remark_on_stored(cells: usize) {

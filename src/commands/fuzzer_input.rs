@@ -1,12 +1,13 @@
 //! One fuzzer input: a batch of cases.
 //!
-//! The mutator writes a case file or the text of programs, so that a stored input means the same to every later
+//! The mutator writes a case file or the text of programs or kernels, so that a stored input means the same to every later
 //! release. Any other bytes are taken as the choices from which trees are drawn.
 
 use crate::expr::generate::mutate::is_safe_to_run;
 use crate::expr::generate::trees::Style;
 use crate::expr::lang::{Case, case_file};
 use crate::finding::AnyInstance;
+use crate::kernel::SeededKernel;
 use crate::ops::{self, Op};
 use crate::program::ProgramCase;
 use arbitrary::{Arbitrary, Unstructured};
@@ -14,6 +15,7 @@ use rustc_hash::FxHashSet;
 
 const MOST_DRAWN: usize = 2000;
 const PROGRAMS_HEADER: &str = "cufold-programs 1\n";
+const KERNELS_HEADER: &str = "cufold-kernels 1\n";
 /// It follows each program. Without it, one that is cut off within its last input would be read with another value.
 const PROGRAM_END: &str = "// end of program\n";
 
@@ -22,12 +24,13 @@ pub struct Batch {
     pub(crate) cases: Vec<Case>,
     /// The interpreter decides each of them.
     pub(crate) programs: Vec<ProgramCase>,
+    pub(crate) kernels: Vec<SeededKernel>,
 }
 
 impl Batch {
-    /// Whether it holds programs, whatever its file is called.
-    pub(crate) fn is_of_programs(text: &str) -> bool {
-        text.starts_with(PROGRAMS_HEADER)
+    /// Whether it holds programs or kernels, whatever its file is called.
+    pub(crate) fn has_header(text: &str) -> bool {
+        text.starts_with(PROGRAMS_HEADER) || text.starts_with(KERNELS_HEADER)
     }
 
     pub(crate) fn decode(bytes: &[u8]) -> Batch {
@@ -36,6 +39,9 @@ impl Batch {
             let whole = programs.split_inclusive(PROGRAM_END).filter_map(|text| text.strip_suffix(PROGRAM_END));
             let programs = whole.filter_map(|text| ProgramCase::parse(text).ok());
             return Batch { programs: programs.filter(|it| it.expected().is_ok()).collect(), ..Batch::default() };
+        }
+        if let Some(kernels) = text.strip_prefix(KERNELS_HEADER) {
+            return Batch { kernels: SeededKernel::read_all(kernels), ..Batch::default() };
         }
         if text.starts_with(case_file::MAGIC) {
             // libFuzzer cuts a seed that is too long, so a damaged line is only skipped.
@@ -57,7 +63,9 @@ impl Batch {
     }
 
     pub(crate) fn into_instances(self) -> impl Iterator<Item = AnyInstance> {
-        self.cases.into_iter().map(Case::into_instance).chain(self.programs.into_iter().map(ProgramCase::into_instance))
+        let programs = self.programs.into_iter().map(ProgramCase::into_instance);
+        let kernels = self.kernels.into_iter().map(|it| it.case.into_instance());
+        self.cases.into_iter().map(Case::into_instance).chain(programs).chain(kernels)
     }
 
     /// As many of the cases as fit in `most` bytes, without repeats.
@@ -68,6 +76,11 @@ impl Batch {
     /// As many of the programs as fit in `most` bytes, without repeats.
     pub(crate) fn encode_programs(programs: impl IntoIterator<Item = ProgramCase>, most: usize) -> Vec<u8> {
         Batch::fitted(PROGRAMS_HEADER.into(), programs.into_iter().map(|it| format!("{it}{PROGRAM_END}")), most)
+    }
+
+    /// As many of the kernels as fit in `most` bytes.
+    pub(crate) fn encode_kernels(kernels: Vec<SeededKernel>, most: usize) -> Vec<u8> {
+        Batch::fitted(KERNELS_HEADER.into(), kernels.into_iter().map(|it| it.text), most)
     }
 
     fn fitted(header: String, entries: impl Iterator<Item = String>, most: usize) -> Vec<u8> {
@@ -92,10 +105,13 @@ impl<'a> Arbitrary<'a> for Batch {
     }
 }
 
-/// `cargo fuzz fmt` shows the cases as a case file, and programs as they are stored.
+/// `cargo fuzz fmt` shows the cases as a case file, and programs and kernels as they are stored.
 impl std::fmt::Debug for Batch {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        if !self.programs.is_empty() {
+        if !self.kernels.is_empty() {
+            f.write_str(KERNELS_HEADER)?;
+            return self.kernels.iter().try_for_each(|kernel| f.write_str(&kernel.text));
+        } else if !self.programs.is_empty() {
             f.write_str(PROGRAMS_HEADER)?;
             return self.programs.iter().try_for_each(|program| write!(f, "{program}{PROGRAM_END}"));
         }
@@ -126,6 +142,18 @@ mod tests {
         for cut in 1..PROGRAM_END.len() + 10 {
             assert_eq!(Batch::decode(&bytes[..bytes.len() - cut]).programs, std::slice::from_ref(&first));
         }
+    }
+
+    #[test]
+    fn kernels_are_read_back_and_can_be_shrunk_unless_their_text_has_changed() {
+        let kernels = SeededKernel::draw(&mut fastrand::Rng::with_seed(1), 90, 3).unwrap();
+        let texts = Vec::from_iter(kernels.iter().map(|it| it.case.to_string()));
+        let text = String::from_utf8(Batch::encode_kernels(kernels, usize::MAX)).unwrap();
+        let read = |text: &str| Vec::from_iter(Batch::decode(text.as_bytes()).into_instances());
+        assert_eq!(Vec::from_iter(read(&text).iter().map(ToString::to_string)), texts);
+        assert_eq!(read(&text[..text.len() - 50]).len(), 2);
+        let shares_files = |text: &str| Vec::from_iter(read(text).iter().map(|it| it.cost().is_some()));
+        assert_eq!(shares_files(&text.replacen("__global__ ", "__global__  ", 1)), [false, true, true]);
     }
 
     #[test]

@@ -73,7 +73,7 @@ impl LoadedInputs {
             self.stored.push((path.into(), Regression::of(&Finding::parse(KINDS, path, &text)?)));
         } else if text.starts_with(case_file::MAGIC) || path.extension().is_some_and(|it| it == "cases") {
             self.cases.extend(case_file::read(&text).map_err(in_file)?.into_iter().map(Case::into_instance));
-        } else if is_fuzzer_file(path) || Batch::is_of_programs(&text) {
+        } else if is_fuzzer_file(path) || Batch::has_header(&text) {
             self.cases.extend(Batch::decode(&bytes).into_instances());
         } else if was_named && Kernels.is_text(&text) {
             self.cases.push(Kernels.parse(&text, &Neighbours::default()).map_err(in_file)?);

@@ -5,10 +5,11 @@
 //! inputs overrules both. In doubt, a failure is new.
 
 use super::matrix;
-use super::{Class, Example, FailingRange, Failure, Finding, Instance, Sign, Stage, Suspect, Symptom};
+use super::{Class, Evidence, Example, FailingRange, Failure, Finding, Instance, Sign, Stage, Suspect, Symptom};
 use crate::number::{Ty, Value};
 use crate::toolchain::Target;
 use std::collections::BTreeSet;
+use wildmatch::WildMatch;
 
 /// How far a prediction may lie from the wrong value, where an operation with an error bound has a part in it.
 const INEXACT_ULPS: u32 = 4;
@@ -17,7 +18,7 @@ const INEXACT_ULPS: u32 = 4;
 pub fn is_same_bug(known: &Finding, new: &Finding) -> bool {
     let is_alike = || match known.curated.describes_bug() {
         true if is_predicted_by(known, new.instance.as_ref(), &new.failure) => is_wrong_where_predicted(known, new),
-        true => has_sign(known, new.instance.as_ref(), &new.failure),
+        true => has_sign(known, new.instance.as_ref(), &new.failure, &new.evidence),
         false => has_normal_form_of(known, new),
     };
     !is_ruled_out(known, new) && (crashes_alike(known, &new.target, &new.failure) || is_alike())
@@ -46,7 +47,7 @@ pub fn is_repeat(found: &Finding, shrunk: &Suspect, extent: &[FailingRange], new
 
 /// Whether the bug's rewrites or signs take in a shrunk failure.
 pub fn is_described_by(known: &Finding, instance: &dyn Instance, failure: &Failure) -> bool {
-    predicts(known, instance, failure) || has_sign(known, instance, failure)
+    predicts(known, instance, failure) || has_sign(known, instance, failure, &Evidence::default())
 }
 
 impl dyn Instance {
@@ -62,6 +63,7 @@ fn is_predicted_by(known: &Finding, instance: &dyn Instance, failure: &Failure) 
     let is_own = |it: Example| {
         it.failure.value() == failure.value()
             && it.failure.is_like(failure)
+            && (it.instance.facts().ops.len() + inputs(instance).len() > 0 || it.instance.is_same(instance))
             && inputs(it.instance.as_ref()) == inputs(instance)
             && it.instance.facts().ops == instance.facts().ops
             && it.instance.normal_form(failure) == instance.normal_form(failure)
@@ -101,12 +103,16 @@ fn is_wrong_where_predicted(known: &Finding, new: &Finding) -> bool {
         || new.extent.iter().all(|it| is_flipped(it.leaf, it.range.0) && is_flipped(it.leaf, it.range.1))
 }
 
-pub fn has_sign(known: &Finding, instance: &dyn Instance, failure: &Failure) -> bool {
+pub fn has_sign(known: &Finding, instance: &dyn Instance, failure: &Failure, code: &Evidence) -> bool {
     // Miscompiled code may fault where it gave a wrong value, but the compiler must fail with the same message.
     let fails_alike =
         if known.failure.is_to_compile() { known.failure.is_like(failure) } else { !failure.is_to_compile() };
     let shows = |sign: &Sign| {
+        let is_quoted =
+            |it: &String| code.ptx.iter().chain(&code.machine_code).any(|line| WildMatch::new(it).matches(line));
         instance.facts().has_all(&sign.constructs)
+            && !sign.without.chunks(1).any(|it| instance.facts().has_all(it))
+            && sign.instructions.iter().all(is_quoted)
             && sign.shape.as_ref().map_or(!sign.constructs.is_empty(), |shape| instance.has_shape(shape))
     };
     fails_alike && known.curated.signs.iter().any(shows)

@@ -21,7 +21,7 @@ impl Undecided {
         self.0.values().sum()
     }
 
-    fn merge(&mut self, other: &Undecided) {
+    pub fn merge(&mut self, other: &Undecided) {
         other.0.iter().for_each(|(reason, count)| *self.0.entry(reason.clone()).or_default() += count);
     }
 }

@@ -25,8 +25,14 @@ pub struct Sign {
     pub reason: String,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub constructs: Vec<String>,
+    /// What the case must not have.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub without: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub shape: Option<Pattern>,
+    /// For each of these patterns with `*` and `?`, a line of the PTX or the machine code that a finding quotes must fit.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub instructions: Vec<String>,
 }
 
 /// A part of a case.

@@ -3,7 +3,7 @@
 use crate::expr::hunt::Seen;
 use crate::expr::lang::{Case, Expr};
 use crate::expr::oracle::{CaseAtInput, Judgement};
-use crate::finding::Class;
+use crate::finding::{Class, Instance};
 use crate::program::Program;
 use rustc_hash::{FxBuildHasher, FxHashSet};
 use std::hash::{BuildHasher, Hash};
@@ -31,8 +31,16 @@ pub fn of_shape(case: &Case) -> impl Iterator<Item = usize> {
 /// Each pair among a program's constructs and the concepts of its operations.
 pub fn of_program(program: &Program) -> Features {
     let constructs = program.constructs().into_iter().map(|construct| construct.name());
-    let names: Vec<&str> = constructs.chain(program.ops().into_iter().map(|op| op.concept)).collect();
-    names.iter().flat_map(|a| names.iter().filter(move |b| a <= *b).map(move |b| counter(("program", a, b)))).collect()
+    of_pairs("program", &Vec::from_iter(constructs.chain(program.ops().into_iter().map(|op| op.concept))))
+}
+
+/// Each pair among a kernel's constructs.
+pub fn of_kernel(kernel: &dyn Instance) -> Features {
+    of_pairs("kernel", &Vec::from_iter(kernel.facts().constructs))
+}
+
+fn of_pairs(kind: &str, names: &[&str]) -> Features {
+    names.iter().flat_map(|a| names.iter().filter(move |b| a <= *b).map(move |b| counter((kind, a, b)))).collect()
 }
 
 /// The classes of the inputs and of the result, where it was folded, how far the builds lie apart, and what excused it.

@@ -9,7 +9,8 @@ use crate::expr::generate::inputs;
 use crate::expr::hunt::Staged;
 use crate::expr::lang::Case;
 use crate::files::{Damaged, files_below};
-use crate::finding::{Baseline, Counts, Examined, findings_at};
+use crate::finding::{Baseline, Counts, Examined, Kind, findings_at};
+use crate::kernel::{Kernels, SeededKernel};
 use crate::kinds::KINDS;
 use crate::ops::{self, Op};
 use crate::output::remark;
@@ -29,8 +30,11 @@ const BYTES_PER_CORE: usize = 40_000;
 const LEAST_PROGRAMS_PER_CORE: usize = 20;
 const LEAST_CASES_PER_CORE: usize = 200;
 const WAVES_PER_INPUT: usize = 2;
-/// One bred input in this many holds programs.
-const INPUTS_PER_PROGRAM_INPUT: u32 = 4;
+/// Of so many bred inputs, one holds programs and one holds kernels.
+const INPUTS_PER_TURN: u32 = 5;
+/// A little less than a kernel's text takes.
+const BYTES_PER_KERNEL: usize = 3000;
+const LEAST_KERNELS_PER_CORE: usize = 10;
 
 /// libFuzzer passes over arguments that start with `--`, so cufold's own go there, as `--name=value`.
 #[derive(Parser)]
@@ -103,7 +107,7 @@ pub struct Harness {
     out: PathBuf,
     keep_going: bool,
     is_minimising: bool,
-    /// Programs draw on all operations, so `--ops` turns them off.
+    /// Programs and kernels draw on all operations, so `--ops` turns them off.
     breeds_programs: bool,
     triages: Vec<Triage>,
     counts: Counts,
@@ -167,7 +171,7 @@ impl Harness {
     }
 
     /// Gives the folders of the new findings.
-    fn judge(&mut self, Batch { cases, programs }: &Batch, counters: &mut [u8]) -> Result<Vec<String>> {
+    fn judge(&mut self, Batch { cases, programs, kernels }: &Batch, counters: &mut [u8]) -> Result<Vec<String>> {
         let mut folders = Vec::new();
         let mut is_novel = |features: Features| {
             features.iter().for_each(|&feature| counters[feature] = 1);
@@ -176,6 +180,8 @@ impl Harness {
             is_novel
         };
         self.novel_programs.extend(programs.iter().filter(|it| is_novel(feedback::of_program(it.program()))).cloned());
+        let kernels = Vec::from_iter(kernels.iter().map(|it| it.case.clone().into_instance()));
+        kernels.iter().for_each(|it| _ = is_novel(feedback::of_kernel(it.as_ref())));
         for triage in &mut self.triages {
             let (tester, mut all) = (&triage.tester.clone(), Examined::default());
             let size = cases.len().div_ceil(rayon::current_num_threads()).max(LEAST_CASES_PER_CORE);
@@ -188,6 +194,9 @@ impl Harness {
             let size = programs.len().div_ceil(rayon::current_num_threads()).max(LEAST_PROGRAMS_PER_CORE);
             let examined =
                 programs.par_chunks(size).map(|part| batches::examine(tester, part, tester.target().builds()));
+            examined.collect::<Result<Vec<_>>>()?.into_iter().for_each(|examined| all.merge(examined));
+            let size = kernels.len().div_ceil(rayon::current_num_threads()).max(LEAST_KERNELS_PER_CORE);
+            let examined = kernels.par_chunks(size).map(|part| Kernels.examine(tester, part));
             examined.collect::<Result<Vec<_>>>()?.into_iter().for_each(|examined| all.merge(examined));
 
             self.counts.merge(&all.counts);
@@ -210,7 +219,9 @@ impl Harness {
     /// A new input of at most `most` bytes; from two inputs, their crossover.
     pub fn breed(&self, input: &[u8], other: Option<&[u8]>, most: usize, seed: u32) -> Vec<u8> {
         let (first, mut rng) = (Batch::decode(input), fastrand::Rng::with_seed(seed.into()));
-        if self.is_minimising && first.programs.is_empty() {
+        if self.is_minimising && !first.kernels.is_empty() {
+            return Batch::encode_kernels(random_half(first.kernels, &mut rng), most);
+        } else if self.is_minimising && first.programs.is_empty() {
             return Batch::encode(random_half(first.cases, &mut rng), most);
         } else if self.is_minimising {
             return Batch::encode_programs(random_half(first.programs, &mut rng), most);
@@ -218,11 +229,15 @@ impl Harness {
         let second = other.map(Batch::decode).unwrap_or_default();
         let (hosts, donors) = (parents(first.cases, &self.novel), parents(second.cases, &self.novel));
         let runs_code = self.triages.iter().any(|triage| triage.tester.runs_code());
-        if self.breeds_programs && rng.u32(..INPUTS_PER_PROGRAM_INPUT) == 0 {
-            let targets = || self.triages.iter().map(|triage| triage.tester.target());
+        let targets = || self.triages.iter().map(|triage| triage.tester.target());
+        let arch = targets().map(|target| target.arch.number()).min().unwrap_or_default();
+        let turn = self.breeds_programs.then(|| rng.u32(..INPUTS_PER_TURN));
+        if turn == Some(1) && runs_code {
+            return Batch::encode_kernels(or_exit(SeededKernel::draw(&mut rng, arch, most / BYTES_PER_KERNEL)), most);
+        } else if turn == Some(0) {
             let breeder = ProgramBreeder {
                 release: targets().map(|target| target.toolkit.release()).min().unwrap_or_default(),
-                arch: targets().map(|target| target.arch.number()).min().unwrap_or_default(),
+                arch,
                 runs_code,
                 parents: &parents([first.programs, second.programs].concat(), &self.novel_programs),
             };

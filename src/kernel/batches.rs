@@ -47,7 +47,7 @@ pub fn generators(settings: &CampaignSettings) -> Vec<Generator> {
 /// They depend on the seed and the batch's number alone, and have no right outputs yet.
 pub fn batch(family: Family, seed: u64, number: u64, target: &Target) -> Vec<KernelCase> {
     let mut rng = fastrand::Rng::with_seed(rustc_hash::FxBuildHasher.hash_one(("kernels", family, seed, number)));
-    (0..BATCH).map(|_| generate(family, rng.u64(..), target).into_case()).collect()
+    (0..BATCH).map(|_| generate(family, rng.u64(..), target.arch.number()).into_case()).collect()
 }
 
 impl Batches for KernelBatches {

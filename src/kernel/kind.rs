@@ -71,7 +71,7 @@ impl Kind for Kernels {
         let cases = cases.iter().filter_map(|it| it.as_a::<KernelCase>());
         let cases = cases.map(|it| it.clone().completed(runner)).collect::<Result<Vec<_>>>()?;
         let mut examined = Examined::default();
-        for alike in cases.chunk_by(|a, b| a.builds(runner.target()) == b.builds(runner.target())) {
+        for alike in cases.chunk_by(|a, b| a.cost().and(b.cost()).is_some()) {
             examined.merge(batches::examine(runner, alike, &alike[0].builds(runner.target()))?);
         }
         Ok(examined)

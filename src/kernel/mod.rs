@@ -14,12 +14,14 @@ mod launch;
 mod node;
 mod parse;
 mod reproducer;
+mod seeded;
 mod shrink;
 mod unit;
 mod written;
 
 pub use case::KernelCase;
 pub use kind::Kernels;
+pub use seeded::SeededKernel;
 
 #[cfg(test)]
 mod tests;

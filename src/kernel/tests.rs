@@ -1,13 +1,8 @@
 use super::generate::{Family, generate};
 use super::{KernelCase, host};
-use crate::toolchain::Target;
-
-fn target(arch: &str) -> Target {
-    Target::stored("13.5.37", arch, "").unwrap()
-}
 
 fn generated(family: Family, seeds: std::ops::Range<u64>) -> Vec<KernelCase> {
-    seeds.map(|seed| generate(family, seed, &target("sm_90")).into_case()).collect()
+    seeds.map(|seed| generate(family, seed, 90).into_case()).collect()
 }
 
 /// Each runs on the host, and gives the same under the sanitizers and with its threads in the other order.

@@ -39,7 +39,7 @@ fn each_bug_gives_every_wrong_value_that_is_recorded_for_it() {
     for bug in &KNOWN.findings {
         for Example { instance, failure } in bug.examples() {
             let is_told = match bug.curated.rewrites.is_empty() {
-                true => has_sign(bug, instance.as_ref(), &failure),
+                true => has_sign(bug, instance.as_ref(), &failure, &bug.evidence),
                 false => predicts(bug, instance.as_ref(), &failure),
             };
             let values = bug.curated.rewrites.iter().flat_map(|it| instance.values_under(it, failure.output()));

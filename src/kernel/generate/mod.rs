@@ -13,7 +13,6 @@ mod value;
 
 use super::draft::Draft;
 use super::node::Node;
-use crate::toolchain::Target;
 use builder::Builder;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::EnumString, strum::Display)]
@@ -38,9 +37,9 @@ fn some_of(builder: &mut Builder, makers: &[(u32, Maker)]) -> Vec<Maker> {
     makers.iter().filter(|it| builder.chance(it.0)).map(|it| it.1).collect()
 }
 
-/// It depends on the seed and the target's architecture alone.
-pub fn generate(family: Family, seed: u64, target: &Target) -> Draft {
-    let mut builder = Builder::new(seed, target.arch.number());
+/// It depends on the seed and the architecture's number alone.
+pub fn generate(family: Family, seed: u64, arch: u32) -> Draft {
+    let mut builder = Builder::new(seed, arch);
     let body = match family {
         Family::Address => address::body(&mut builder),
         Family::Language => language::body(&mut builder),
