@@ -221,7 +221,7 @@ pub struct FuzzArgs {
 
 #[derive(Args)]
 pub struct ReplayArgs {
-    /// Files, folders of them, or names from `cufold known`
+    /// Files, such as findings and kernels with their launches; folders of them; or names from `cufold known`
     #[arg(required = true, value_name = "PATH")]
     pub paths: Vec<PathBuf>,
     /// Label findings that are in this folder as known; the exit status does not change [default: the bugs of `cufold
@@ -234,7 +234,7 @@ pub struct ReplayArgs {
 
 #[derive(Args)]
 pub struct ReduceArgs {
-    /// An expression; or the path of a finding, a case file or a fuzzer artifact
+    /// An expression; or the path of a finding, a kernel with its launch, a case file or a fuzzer artifact
     #[arg(allow_hyphen_values = true)]
     pub input: String,
     /// Declares a variable of the expression, as in 'double x = -0.0'; repeatable
@@ -250,7 +250,7 @@ pub struct ReduceArgs {
 
 #[derive(Args)]
 pub struct MatrixArgs {
-    /// Findings, folders of them, or names from `cufold known` [default: all known bugs]
+    /// Findings, folders of them, kernels with their launches, or names from `cufold known` [default: all known bugs]
     #[arg(value_name = "PATH")]
     pub paths: Vec<PathBuf>,
     /// Save the results in each finding's folder

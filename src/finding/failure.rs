@@ -112,8 +112,11 @@ impl Failure {
 
     /// The line of a reproducer's `main` that ends it after an error of CUDA. Those from 700 to 719 are a kernel's faults.
     pub fn cuda_check(&self) -> String {
-        let status =
-            if self.breakdown() == Some(Breakdown::Fault) { "error >= 700 && error <= 719 ? 1 : 2" } else { "2" };
+        Failure::cuda_check_for(self.breakdown() == Some(Breakdown::Fault))
+    }
+
+    pub fn cuda_check_for(fault_shows_bug: bool) -> String {
+        let status = if fault_shows_bug { "error >= 700 && error <= 719 ? 1 : 2" } else { "2" };
         format!(
             r#"if (cudaError_t error = cudaGetLastError()) return printf("CUDA failed: %s\n", cudaGetErrorString(error)), {status};"#
         )

@@ -1,6 +1,5 @@
 //! What a kernel has, as far as its text shows. Signs and normal forms name these constructs.
 
-use std::collections::BTreeSet;
 use wildmatch::WildMatch;
 
 /// A kernel has a construct if one of its lines holds one of the patterns, in which `*` stands for any text. Those that
@@ -66,8 +65,9 @@ pub fn of(source: &str) -> Vec<&'static str> {
     CONSTRUCTS.iter().filter(|(_, patterns)| patterns.iter().any(holds)).map(|it| it.0).collect()
 }
 
-pub fn set_of(source: &str) -> BTreeSet<&'static str> {
-    of(source).into_iter().collect()
+#[cfg(test)]
+pub fn names() -> impl Iterator<Item = &'static str> {
+    CONSTRUCTS.iter().map(|it| it.0)
 }
 
 /// The threads that must run it together.

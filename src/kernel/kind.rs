@@ -93,7 +93,7 @@ impl Instance for KernelCase {
     }
 
     fn facts(&self) -> Facts {
-        let mut constructs = constructs::set_of(&self.source);
+        let mut constructs = std::collections::BTreeSet::from_iter(constructs::of(&self.source));
         constructs.extend([Some("kernel"), self.has_far_pointer().then_some("far-pointer")].into_iter().flatten());
         let size = self.source.len() + (self.launch.blocks * self.launch.threads).ilog2() as usize;
         Facts { constructs, style: Vec::from_iter(self.is_ptx().then_some("ptx")), size, ..Facts::default() }

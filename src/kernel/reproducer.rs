@@ -91,9 +91,10 @@ impl KernelCase {
 
     /// The lines that compare those cells. An output that may be any NaN is compared only with itself.
     fn check_lines(&self, failure: &Failure) -> Vec<String> {
-        let cells = self.checked_cells(failure);
+        // A wrong address may give a wrong value in one layout of the memory, and a fault in another.
+        let (cells, cuda_check) = (self.checked_cells(failure), Failure::cuda_check_for(true));
         let cells = &cells[..cells.iter().skip(1).position(|it| it.right.is_nan()).map_or(cells.len(), |it| it + 1)];
-        let Some(&Cell { variable, index, right }) = cells.first() else { return vec![failure.cuda_check()] };
+        let Some(&Cell { variable, index, right }) = cells.first() else { return vec![cuda_check] };
         let (name, held) = (&self.launch.variables[variable].name, held_as(right.ty));
         let infinity = right.is_nan().then(|| Value::from_f64(right.ty, f64::INFINITY));
         let differs = infinity.map_or("got[i] != right[i]".into(), |it| {
@@ -104,7 +105,7 @@ impl KernelCase {
         vec![
             format!("{held} right[] = {{{}}}, got[{}];", list(cells.iter().map(|it| it.right)), cells.len()),
             format!("cudaMemcpy(got, the_{name} + {index}, sizeof got, cudaMemcpyDeviceToHost);"),
-            failure.cuda_check(),
+            cuda_check,
             format!("for (int i = 0; i < {}; i++)", cells.len()),
             format!(
                 r#"  if ({differs}) return printf("{name}[%d]: expected {format}, actual {format}\n", {index} + i, ({shown})right[i], ({shown})got[i]), 1;"#

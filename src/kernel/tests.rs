@@ -1,5 +1,12 @@
 use super::generate::{Family, generate};
-use super::{KernelCase, host};
+use super::{KernelCase, Kernels, batches, constructs, host};
+use crate::error::{Error, Result, RunFailure};
+use crate::finding::{Baseline, Breakdown, Instance, Kinds};
+use crate::run::{Obtained, Runner, Source, UNWRITTEN, Unit, Words};
+use crate::search::{Engine, Triage};
+use crate::toolchain::{Build, Target};
+use std::collections::BTreeSet;
+use std::sync::{Arc, Mutex};
 
 fn generated(family: Family, seeds: std::ops::Range<u64>) -> Vec<KernelCase> {
     seeds.map(|seed| generate(family, seed, 90).into_case()).collect()
@@ -49,4 +56,85 @@ fn many_generated_kernels_run_clean_under_the_sanitizers() {
         let cases = generated(family.parse().unwrap(), start..start + 50);
         assert_clean([shrunk_at_random(&cases[..10]), cases].concat());
     });
+}
+
+#[test]
+fn every_construct_is_generated() {
+    let cases = Family::ALL.into_iter().flat_map(|family| generated(family, 0..1000));
+    let met = BTreeSet::from_iter(cases.flat_map(|it| constructs::of(&it.source)));
+    assert_eq!(Vec::from_iter(constructs::names().filter(|it| !met.contains(it))), [""; 0]);
+}
+
+#[test]
+fn indices_go_negative_and_pass_four_gibibytes() {
+    let offsets = |case: KernelCase| {
+        let bytes = |it: &super::launch::Argument| Some(-it.offset? * case.launch.variables[it.variable].ty.bytes() as i64);
+        Vec::from_iter(case.launch.arguments.iter().filter_map(bytes))
+    };
+    let reached = Vec::from_iter(generated(Family::Address, 0..300).into_iter().flat_map(offsets));
+    assert!(reached.iter().any(|&it| it > 1 << 32) && reached.iter().any(|&it| it < -(1 << 30)));
+}
+
+/// Its optimised build spoils every kernel that has a shuffle within a loop. It notes the source of each file that it runs.
+struct Spoiling {
+    target: Target,
+    faults: bool,
+    files: Arc<Mutex<Vec<String>>>,
+}
+
+fn is_spoilt(source: &str) -> bool {
+    source.contains("for (") && source.lines().any(|line| line.starts_with("    ") && line.contains("__shfl"))
+}
+
+impl Runner for Spoiling {
+    fn target(&self) -> &Target {
+        &self.target
+    }
+
+    fn run(&self, unit: &dyn Unit, build: Build) -> Result<Vec<Obtained>> {
+        self.files.lock().unwrap().push(unit.source(build));
+        let output = |(index, text): (usize, &str)| {
+            let (case, mut words) = (KernelCase::parse(text)?, Vec::new());
+            let (starts, [_, size]) = case.launch.layout();
+            words.resize(size / 8, UNWRITTEN);
+            for cell in &case.cells {
+                let (bytes, size) = (bytemuck::cast_slice_mut::<u64, u8>(&mut words), cell.right.ty.bytes());
+                bytes[starts[cell.variable] + cell.index * size..][..size].copy_from_slice(&cell.right.bits.to_le_bytes()[..size]);
+            }
+            match (build == Build::OPTIMISED && is_spoilt(&case.source), self.faults) {
+                (true, true) => return Err(Error::Fault(RunFailure::Fault, "a bad address".into(), Some(index))),
+                (is_wrong, _) => words[0] ^= u64::from(is_wrong),
+            }
+            Ok(Ok(Words::new(words, Source::Gpu)))
+        };
+        unit.stored().iter().flatten().map(|it| it.case.as_str()).enumerate().map(output).collect()
+    }
+
+    fn runs_code(&self) -> bool {
+        true
+    }
+}
+
+#[test]
+fn a_kernel_that_faults_or_is_wrong_costs_no_other_and_shrinks_to_a_few_lines() {
+    static KINDS: Kinds = &[&Kernels];
+    let (spoilt, sound): (Vec<_>, Vec<_>) = generated(Family::Uniform, 0..40).into_iter().partition(|it| is_spoilt(&it.source));
+    let longest = spoilt.into_iter().max_by_key(|it| it.source.len()).unwrap();
+    assert!(longest.source.lines().count() > 50);
+    let mut cases = [&sound[..3], &[longest], &sound[3..6]].concat();
+    host::complete(&mut cases).unwrap();
+    for faults in [true, false] {
+        let (target, files) = (Target::stored("13.0.88", "sm_90", "").unwrap(), Arc::default());
+        let tester = Engine::new(KINDS, Baseline::default()).tester(Box::new(Spoiling { target, faults, files: Arc::clone(&files) }));
+        let examined = batches::examine(&tester, &cases, &[Build::OPTIMISED]).unwrap();
+        assert_eq!(examined.counts.judged, 7 - u64::from(faults));
+        let run = std::mem::take(&mut *files.lock().unwrap());
+        assert!(run.len() == 1 + usize::from(faults) && run.iter().all(|it| *it == run[0]));
+        let triage = Triage::of(&tester, examined).unwrap();
+        let [finding] = triage.findings() else { panic!("{} findings", triage.findings().len()) };
+        let case = finding.instance.as_a::<KernelCase>().unwrap();
+        assert_eq!(finding.failure.breakdown(), faults.then_some(Breakdown::Fault));
+        assert!(case.source.lines().count() <= 12 && case.result_count() == 32, "{case}");
+        assert!(faults || triage.rounds[0] < 25, "{} rounds", triage.rounds[0]);
+    }
 }

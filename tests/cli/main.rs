@@ -16,6 +16,7 @@ mod gpu;
 mod gpu_bisect;
 mod hunts;
 mod interpreter;
+mod kernels;
 mod known;
 mod oracle;
 mod page;
