@@ -30,6 +30,11 @@ pub const OPCODES: &[(&str, Reader)] = &[
     ("CGAERRBAR", nothing),
     ("MEMBAR", nothing),
     ("CCTL", nothing),
+    ("LDGDEPBAR", nothing),
+    ("FENCE", |f| {
+        f.ignore(&["S", "G"]);
+        f.needs("VIEW").and(f.needs("ASYNC")).map(|()| Action::Nothing)
+    }),
     ("DEPBAR", |f| {
         while f.operand().is_some() {}
         nothing(f)

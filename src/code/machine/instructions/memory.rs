@@ -1,4 +1,4 @@
-//! Loads, stores and atomics.
+//! Loads, stores, copies and atomics.
 
 use super::float::{Arithmetic, Operation};
 use super::{Action, Named, Reader, each, in_turn};
@@ -20,6 +20,7 @@ pub const OPCODES: &[(&str, Reader)] = &[
     ("STG", |f| store(f, Space::Global)),
     ("STS", |f| store(f, Space::Shared)),
     ("STL", |f| store(f, Space::Local)),
+    ("LDGSTS", copy_to_shared),
     ("ATOM", |f| atomic(f, Space::Generic)),
     ("ATOMG", |f| atomic(f, Space::Global)),
     ("ATOMS", |f| atomic(f, Space::Shared)),
@@ -35,7 +36,7 @@ const HINTS: [&str; 17] = [
 const MOST_BYTES: usize = 32;
 
 /// An operand such as `desc[UR4][R2.64+0x8]` or `[R5.X4+UR6]`.
-struct Address {
+pub struct Address {
     space: Space,
     /// Each with its factor.
     terms: [(Source, u64); 2],
@@ -45,7 +46,7 @@ struct Address {
 }
 
 impl Address {
-    fn read(f: &mut Fields, space: Space) -> Option<Address> {
+    pub fn read(f: &mut Fields, space: Space) -> Option<Address> {
         f.ignore(&HINTS);
         let is_wide = matches!(space, Space::Generic | Space::Global);
         if is_wide {
@@ -79,7 +80,7 @@ impl Address {
     }
 
     #[inline]
-    fn of(&self, t: &Thread, context: &Context) -> Result<u64, Stop> {
+    pub fn of(&self, t: &Thread, context: &Context) -> Result<u64, Stop> {
         if let Some(number) = self.descriptor.filter(|it| context.written_uniforms >> it & 3 != 3) {
             return Err(Stop::Fault(format!("it takes a descriptor from UR{number}, which was never written")));
         }
@@ -132,6 +133,24 @@ fn store(f: &mut Fields, space: Space) -> Option<Action> {
             words.zip(first..).for_each(|(word, place)| *word = t.register(place).to_le_bytes());
         }
         context.write(t, address.space, address.of(t, context)?, &data[..bytes])
+    })
+}
+
+/// An asynchronous copy, which is done at once. With `.ZFILL`, the low bits of the global address count the zeros at the
+/// end. A false predicate gives only zeros.
+fn copy_to_shared(f: &mut Fields) -> Option<Action> {
+    f.ignore(&["BYPASS"]);
+    let (bytes, fills) = (f.one_of(&[("64", 8), ("128", 16)]).unwrap_or(4), f.has("ZFILL"));
+    let (to, from) = (Address::read(f, Space::Shared)?, Address::read(f, Space::Global)?);
+    let reads = f.condition_or(Predicate::TRUE)?;
+    in_turn(move |t, context| {
+        let (at, mut data) = (from.of(t, context)?, [0; 16]);
+        let zeros = if fills { at as usize % bytes } else { 0 };
+        if t.holds(reads) {
+            context.read(t, Space::Global, at - zeros as u64, &mut data[..bytes])?;
+            data[bytes - zeros..].fill(0);
+        }
+        context.write(t, Space::Shared, to.of(t, context)?, &data[..bytes])
     })
 }
 

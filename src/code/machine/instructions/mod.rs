@@ -4,9 +4,11 @@ mod approximate;
 mod control;
 mod convert;
 mod float;
+mod fragments;
 mod half;
 mod integer;
 mod logic;
+mod matrix;
 mod memory;
 mod packed;
 mod warp;
@@ -36,7 +38,7 @@ type Reader = fn(&mut Fields) -> Option<Action>;
 /// What each of some modifiers stands for.
 type Named<T, const COUNT: usize> = [(&'static str, T); COUNT];
 
-const FAMILIES: [&[(&str, Reader)]; 10] = [
+const FAMILIES: [&[(&str, Reader)]; 12] = [
     integer::OPCODES,
     logic::OPCODES,
     packed::OPCODES,
@@ -45,6 +47,8 @@ const FAMILIES: [&[(&str, Reader)]; 10] = [
     convert::OPCODES,
     approximate::OPCODES,
     memory::OPCODES,
+    matrix::OPCODES,
+    fragments::OPCODES,
     warp::OPCODES,
     control::OPCODES,
 ];
@@ -139,6 +143,18 @@ fn each(work: impl Fn(&mut Thread) + Send + Sync + 'static) -> Option<Action> {
 /// The same for one that also needs what the threads share. They take turns.
 fn in_turn(work: impl Fn(&mut Thread, &mut Context) -> Result<(), Stop> + Send + Sync + 'static) -> Option<Action> {
     together(move |threads, active, context| lanes(active).try_for_each(|lane| work(&mut threads[lane], context)))
+}
+
+/// An instruction on matrices, which is known only where all 32 lanes execute it.
+fn whole_warp(
+    f: &mut Fields,
+    work: impl Fn(&mut [Thread], &mut Context) -> Result<(), Stop> + Send + Sync + 'static,
+) -> Option<Action> {
+    f.effects.needs_own_block = true;
+    together(move |threads, active, context| match active {
+        u32::MAX => work(threads, context),
+        _ => Err(Stop::Unknown("an instruction on matrices that only part of a warp executes".into())),
+    })
 }
 
 fn together(
