@@ -2,7 +2,7 @@
 
 use super::Stop;
 use super::launch::Context;
-use super::memory::{LOCAL_WINDOW, SHARED_WINDOW, STACK_TOP};
+use super::memory::{CONSTANT_WINDOW, LOCAL_WINDOW, PARAMETER_WINDOW, SHARED_WINDOW, STACK_TOP};
 use super::thread::{CONSTANT, Thread};
 
 /// The size of a bank. Past what the compiler or the launch has filled, an H100 reads zeros.
@@ -24,6 +24,9 @@ pub struct DriverLayout {
     block_size: usize,
     stack_pointer: usize,
     local_window: usize,
+    constant_window: usize,
+    /// With how far before the parameters the address that it holds lies.
+    parameter_window: (usize, u64),
     /// Later code reads this from a special register.
     shared_window: Option<usize>,
     /// That of global memory, which sm_75 lacks.
@@ -38,18 +41,28 @@ impl DriverLayout {
             block_size: 0,
             stack_pointer: 0x28,
             local_window: 0x20,
+            constant_window: 0x50,
+            parameter_window: (0x40, 0x160),
             shared_window: Some(0x18),
             descriptor: Some(0x118),
         };
         Some(match arch {
             75 => DriverLayout { descriptor: None, ..early },
             80..90 => early,
-            90 => DriverLayout { parameters: 0x210, descriptor: Some(0x208), ..early },
+            90 => DriverLayout {
+                parameters: 0x210,
+                constant_window: 0xd0,
+                parameter_window: (0x198, 0),
+                descriptor: Some(0x208),
+                ..early
+            },
             100..=121 => DriverLayout {
                 parameters: 0x380,
                 block_size: 0x360,
                 stack_pointer: 0x37c,
                 local_window: 0x2f8,
+                constant_window: 0x120,
+                parameter_window: (0x348, 0),
                 shared_window: None,
                 descriptor: Some(0x358),
             },
@@ -66,6 +79,8 @@ impl DriverLayout {
         put(self.block_size + if self.block_size == 0 { 12 } else { 16 }, &grid);
         put(self.stack_pointer, &[STACK_TOP]);
         put(self.local_window, &pair(LOCAL_WINDOW));
+        put(self.constant_window, &pair(CONSTANT_WINDOW));
+        put(self.parameter_window.0, &pair(PARAMETER_WINDOW - self.parameter_window.1));
         self.shared_window.into_iter().for_each(|offset| put(offset, &pair(SHARED_WINDOW)));
         self.descriptor.into_iter().for_each(|offset| put(offset, &pair(0)));
         words

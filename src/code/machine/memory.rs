@@ -11,6 +11,11 @@ const FIRST_ARRAY: u64 = 0x7f00_0000_0000;
 const ALLOCATION_BYTES: usize = 256;
 pub const SHARED_WINDOW: u64 = 0x7e00_0000_0000;
 pub const LOCAL_WINDOW: u64 = 0x7d00_0000_0000;
+/// The `__constant__` variables and the parameters can be read as global memory from these addresses on.
+pub const CONSTANT_WINDOW: u64 = 0x7a00_0000_0000;
+pub const PARAMETER_WINDOW: u64 = 0x7900_0000_0000;
+/// The bank of the `__constant__` variables.
+const VARIABLE_BANK: u64 = 3;
 const WINDOW_BYTES: u64 = 1 << 24;
 pub const STACK_TOP: u32 = 0xff_fc00;
 pub const STACK_BYTES: u32 = 512 << 10;
@@ -86,8 +91,16 @@ impl Context<'_, '_> {
         }
     }
 
-    fn read_global(&self, address: u64, into: &mut [u8]) -> Option<()> {
-        let (index, offset) = in_array(address)?;
+    /// The allocation that a global address lies in, and the offset in that.
+    fn allocation(&self, thread: &Thread, address: u64) -> Option<(&[u8], usize)> {
+        let Some((index, offset)) = in_array(address) else {
+            let bytes = match address & !(WINDOW_BYTES - 1) {
+                CONSTANT_WINDOW => self.module.bank(self.kernel, VARIABLE_BANK)?,
+                PARAMETER_WINDOW => &self.parameters[thread.launch],
+                _ => return None,
+            };
+            return Some((bytes, (address % WINDOW_BYTES) as usize));
+        };
         let bytes: &[u8] = match index.checked_sub(1).map(|it| self.arrays.get(it)) {
             None => &self.globals,
             Some(array) => match array? {
@@ -95,6 +108,11 @@ impl Context<'_, '_> {
                 Array::Writable(bytes) => bytes,
             },
         };
+        Some((bytes, offset))
+    }
+
+    fn read_global(&self, thread: &Thread, address: u64, into: &mut [u8]) -> Option<()> {
+        let (bytes, offset) = self.allocation(thread, address)?;
         if let Some(own) = bytes.get(offset..offset + into.len()) {
             into.copy_from_slice(own);
             return Some(());
@@ -108,7 +126,7 @@ impl Context<'_, '_> {
         let ((space, address), bytes) = (space.resolve(address), into.len());
         let done = match space {
             _ if !address.is_multiple_of(bytes as u64) => None,
-            Space::Global => self.read_global(address, into),
+            Space::Global => self.read_global(thread, address, into),
             _ => {
                 self.writable(thread, space, address).and_then(|it| it.get(..bytes)).map(|it| into.copy_from_slice(it))
             }

@@ -5,12 +5,16 @@ use super::constants::DriverLayout;
 use super::memory::GLOBALS;
 use crate::error::{Error, Result};
 use object::elf::SHF_EXECINSTR;
-use object::{Object, ObjectSection, ObjectSymbol, RelocationFlags, RelocationTarget, SectionFlags, SectionIndex};
+use object::{
+    Object, ObjectSection, ObjectSymbol, RelocationFlags, RelocationTarget, SectionFlags, SectionIndex, SymbolKind,
+};
 use rustc_hash::FxHashMap;
 use std::sync::Arc;
 
 /// The address of a module's first instruction. Each takes 16 bytes.
 pub const CODE: u64 = 0x7c00_0000_0000;
+/// The address of every function that the driver supplies, such as `vprintf` and `free`.
+pub const DRIVER_FUNCTION: u64 = 0x7b00_0000_0000;
 /// The attribute in a kernel's `.nv.info` that describes one parameter.
 const PARAMETER_INFO: u8 = 0x17;
 /// The format of attributes that have a length.
@@ -61,7 +65,7 @@ fn parameters(mut info: &[u8]) -> Vec<(usize, usize)> {
 struct Relocation {
     offset: usize,
     kind: u32,
-    /// `None` for a symbol that the module lacks, such as `vprintf`.
+    /// `None` for a variable that the module lacks.
     value: Option<u64>,
 }
 
@@ -98,9 +102,12 @@ fn relocations(
     section: &object::Section,
     addresses: &FxHashMap<SectionIndex, u64>,
 ) -> Vec<Relocation> {
+    let is_function = |it: &object::Symbol| it.kind() == SymbolKind::Text;
     let relocation = |(offset, it): (u64, object::Relocation)| {
         let symbol = if let RelocationTarget::Symbol(it) = it.target() { file.symbol_by_index(it).ok() } else { None };
-        let address = symbol.and_then(|it| Some(addresses.get(&it.section_index()?).unwrap_or(&0) + it.address()));
+        let address =
+            symbol.as_ref().and_then(|it| Some(addresses.get(&it.section_index()?).unwrap_or(&0) + it.address()));
+        let address = address.or(symbol.filter(is_function).map(|_| DRIVER_FUNCTION));
         let kind = if let RelocationFlags::Elf { r_type } = it.flags() { r_type.0 } else { 0 };
         Relocation { offset: offset as usize, kind, value: address.map(|own| own.wrapping_add_signed(it.addend())) }
     };

@@ -2,7 +2,7 @@
 
 use super::instructions::{Action, BarrierVote, Control, Instruction};
 use super::launch::{Context, MOST_STEPS};
-use super::module::CODE;
+use super::module::{CODE, DRIVER_FUNCTION};
 use super::thread::{FIRST_UNIFORM, Predicate, TRUE, Thread, ZERO};
 use super::{Stop, lanes};
 
@@ -207,6 +207,9 @@ impl Warp {
                 }
                 for (base, lanes) in self.parts(taken, |thread| thread.get(base)) {
                     let address = base.wrapping_add(offset).wrapping_add(if is_relative { next } else { 0 });
+                    if address == DRIVER_FUNCTION {
+                        return Err(Stop::Unknown("a call of one of the driver's functions, such as printf".into()));
+                    }
                     let place =
                         if address % 16 == 0 { (address.wrapping_sub(CODE) / 16) as usize } else { usize::MAX - 1 };
                     self.ready.push(Group { place, lanes });
@@ -247,7 +250,10 @@ impl Warp {
                 }
                 active
             }
-            Control::BlockBarrier { number, vote } => {
+            Control::BlockBarrier { number, threads, vote } => {
+                if threads.is_some_and(|it| it != context.block_size.iter().product::<u32>().next_multiple_of(32)) {
+                    return Err(Stop::Unknown("a barrier for part of a block".into()));
+                }
                 self.at_barrier.push((Group { place, lanes: active }, number, vote));
                 active
             }

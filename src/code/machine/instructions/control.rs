@@ -1,8 +1,10 @@
 //! Branches, calls, and the points at which threads wait for each other.
 
+use super::memory::Address;
 use super::{Action, Named, Reader, each, together};
 use crate::code::machine::Stop;
 use crate::code::machine::fields::Fields;
+use crate::code::machine::memory::Space;
 use crate::code::machine::thread::{Destination, Predicate, Source};
 use crate::code::sass::Value;
 
@@ -29,7 +31,8 @@ pub const OPCODES: &[(&str, Reader)] = &[
     ("ERRBAR", nothing),
     ("CGAERRBAR", nothing),
     ("MEMBAR", nothing),
-    ("CCTL", nothing),
+    ("CCTL", |f| if f.one_of(&[("PF1", ()), ("PF2", ())]).is_some() { prefetch(f) } else { nothing(f) }),
+    ("NANOSLEEP", |f| f.source(32).map(|_| Action::Nothing)),
     ("LDGDEPBAR", nothing),
     ("FENCE", |f| {
         f.ignore(&["S", "G"]);
@@ -83,6 +86,8 @@ pub enum Control {
     },
     BlockBarrier {
         number: u32,
+        /// How many it waits for, if it says so.
+        threads: Option<u32>,
         vote: Option<BarrierVote>,
     },
 }
@@ -93,6 +98,11 @@ const ALL_LANES: Source = Source { immediate: 0xffff_ffff, ..Source::ZERO };
 fn nothing(f: &mut Fields) -> Option<Action> {
     f.ignore(&["SC", "ALL", "VC", "CTA", "SM", "GPU", "SYS", "IVALL", "LE"]);
     Some(Action::Nothing)
+}
+
+/// It faults at no address.
+fn prefetch(f: &mut Fields) -> Option<Action> {
+    Address::read(f, Space::Generic).map(|_| Action::Nothing)
 }
 
 /// The listing gives the address of a relative target.
@@ -176,6 +186,7 @@ fn block_barrier(f: &mut Fields) -> Option<Action> {
     let results: Named<fn(u32, u32) -> u32, 3> =
         [("POPC", |ayes, _| ayes), ("AND", |ayes, all| (ayes == all).into()), ("OR", |ayes, _| (ayes > 0).into())];
     let (votes, number) = (f.one_of(&[("SYNC", false), ("RED", true)])?, f.number()? as u32);
+    let threads = if f.next_is(|it| it.integer().is_some()) { f.number().map(|it| it as u32) } else { None };
     let vote = if votes { Some(BarrierVote { result: f.one_of(&results)?, predicate: f.condition()? }) } else { None };
-    Some(Action::Control(Control::BlockBarrier { number, vote }))
+    Some(Action::Control(Control::BlockBarrier { number, threads, vote }))
 }
