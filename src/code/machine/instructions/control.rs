@@ -32,7 +32,10 @@ pub const OPCODES: &[(&str, Reader)] = &[
     ("CGAERRBAR", nothing),
     ("MEMBAR", nothing),
     ("CCTL", |f| if f.one_of(&[("PF1", ()), ("PF2", ())]).is_some() { prefetch(f) } else { nothing(f) }),
-    ("NANOSLEEP", |f| f.source(32).map(|_| Action::Nothing)),
+    ("NANOSLEEP", |f| {
+        f.ignore(&["WARP"]);
+        f.source(32).map(|_| Action::Nothing)
+    }),
     ("LDGDEPBAR", nothing),
     ("FENCE", |f| {
         f.ignore(&["S", "G"]);

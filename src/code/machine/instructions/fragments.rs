@@ -1,6 +1,6 @@
 //! Loads, stores and moves of matrices of eight rows. Four neighbouring lanes hold a row, each in one register.
 
-use super::memory::Address;
+use super::memory::{Address, stored};
 use super::{Action, Reader, whole_warp};
 use crate::code::machine::fields::Fields;
 use crate::code::machine::memory::Space;
@@ -49,11 +49,10 @@ fn load(f: &mut Fields) -> Option<Action> {
 
 fn store(f: &mut Fields) -> Option<Action> {
     let ((count, arranged), address) = (layout(f)?, Address::read(f, Space::Shared)?);
-    let operand = f.operand().filter(|it| it.signs.is_empty() && it.selector.is_empty())?;
-    let first = f.places(&operand.value, count)?;
+    let places = stored(f, count)?;
     whole_warp(f, move |threads, context| {
-        let source = |index| first.map_or(Source::ZERO, |it| Source { low: it + index, ..Source::ZERO });
-        let words = Vec::from_iter((0..count).flat_map(|it| arranged(held(threads, source(it)))));
+        let words =
+            Vec::from_iter(places.iter().flat_map(|&low| arranged(held(threads, Source { low, ..Source::ZERO }))));
         threads.iter_mut().zip(words.chunks(4)).try_for_each(|(thread, row)| {
             let bytes = Vec::from_iter(row.iter().flat_map(|it| it.to_le_bytes()));
             context.write(thread, Space::Shared, address.of(thread, context)?, &bytes)

@@ -22,7 +22,9 @@ pub const OPCODES: &[(&str, Reader)] = &[
 
 const NO_TERM: Term = Term { source: Source::ZERO, carry: false };
 
+/// With `.SPILL`, it parks a uniform register in an ordinary one.
 fn copy(f: &mut Fields) -> Option<Action> {
+    f.has("SPILL");
     let bits = f.width();
     let (d, a) = (f.destination(bits)?, f.source(bits)?);
     // A third of the code of `-G` moves a register to itself.

@@ -46,6 +46,13 @@ struct Element {
     is_negative: bool,
 }
 
+/// Those of an operand, which apply to each of its elements.
+#[derive(Clone, Copy, Default)]
+struct Signs {
+    is_absolute: bool,
+    is_negated: bool,
+}
+
 impl ElementType {
     fn float(ty: Ty) -> ElementType {
         ElementType::Float(FloatType::of(ty), 0)
@@ -59,7 +66,7 @@ impl ElementType {
     }
 
     /// That in the low bits.
-    fn decode(&self, bits: u64, is_negated: bool) -> Result<Element, Stop> {
+    fn decode(&self, bits: u64, Signs { is_absolute, is_negated }: Signs) -> Result<Element, Stop> {
         let (ty, real) = match self {
             ElementType::Integer(ty) => return Ok(Element { significand: ty.value(bits), ..Element::default() }),
             ElementType::Float(ty, ignored) => (ty, ty.decode((bits & ones(ty.bits())) >> ignored)),
@@ -67,7 +74,7 @@ impl ElementType {
         let Real::Finite(Exact { is_negative, significand, exponent }) = real else {
             return Err(Stop::Unknown("a product of matrices with a NaN or an infinity".into()));
         };
-        let (is_negative, zeros) = (is_negative != is_negated, significand.trailing_zeros() % 128);
+        let (is_negative, zeros) = ((is_negative && !is_absolute) != is_negated, significand.trailing_zeros() % 128);
         Ok(Element {
             significand: (significand >> zeros) as i128 * if is_negative { -1 } else { 1 },
             exponent: exponent + zeros as i32,
@@ -221,29 +228,30 @@ fn per_lane(bits: usize) -> usize {
     32_usize.div_ceil(bits)
 }
 
-/// The registers in which each lane holds its part of a matrix. A minus negates every element.
-#[derive(Clone, Copy)]
+/// The registers in which each lane holds its part of a matrix.
+#[derive(Clone, Copy, Default)]
 struct Fragment {
     /// `None` for `RZ`.
     first: Option<u16>,
-    is_negated: bool,
+    signs: Signs,
 }
 
 impl Fragment {
-    const ZERO: Fragment = Fragment { first: None, is_negated: false };
-
     /// For a matrix of so many elements. Some listings have a selector for its order, which is always the same.
     fn read(f: &mut Fields, ty: &ElementType, elements: usize, order: &str) -> Option<Fragment> {
         let operand = f.operand().filter(|it| ["", order].contains(&it.selector))?;
-        let is_negated = operand.signs == "-" && matches!(ty, ElementType::Float(..));
+        let signs = match (operand.signs, ty, ty.bits()) {
+            ("", ..) | ("-", ElementType::Float(..), _) | ("|" | "-|", _, 64) => operand.signs,
+            _ => return None,
+        };
         let first = f.places(&operand.value, (elements * ty.bits() / 1024) as u16)?;
-        (is_negated || operand.signs.is_empty()).then_some(Fragment { first, is_negated })
+        Some(Fragment { first, signs: Signs { is_absolute: signs.contains('|'), is_negated: signs.contains('-') } })
     }
 
     fn element(self, thread: &Thread, ty: &ElementType, index: usize) -> Result<Element, Stop> {
         let bit = index * ty.bits();
         let word = |next: usize| self.first.map_or(0, |it| u64::from(thread.register(it + (bit / 32 + next) as u16)));
-        ty.decode((word(0) | word(1) << 32) >> (bit % 32), self.is_negated)
+        ty.decode((word(0) | word(1) << 32) >> (bit % 32), self.signs)
     }
 
     /// The rows of A or the columns of B, one after another. Four lanes share each, and the registers go through all
@@ -273,7 +281,7 @@ fn of_warp(product: Product, f: &mut Fields) -> Option<Action> {
 #[derive(Clone, Copy)]
 struct Tile {
     descriptor: Source,
-    is_negated: bool,
+    signs: Signs,
     is_transposed: bool,
 }
 
@@ -301,7 +309,7 @@ impl Tile {
             let plain = start + across / 8 * next_eight + across % 8 * run + bit / 8 / run * next_runs + bit / 8 % run;
             let (address, mut bytes) = (plain ^ (plain >> 3 & (run - 16)), [0; 8]);
             context.read(thread, Space::Shared, address as u64, &mut bytes[..bits.div_ceil(8)])?;
-            ty.decode(u64::from_le_bytes(bytes) >> (bit % 8), self.is_negated)
+            ty.decode(u64::from_le_bytes(bytes) >> (bit % 8), self.signs)
         };
         lines.flat_map(|line| (0..k).map(move |along| (line, along))).map(element).collect()
     }
@@ -317,7 +325,7 @@ fn tiles(f: &mut Fields, ty: &ElementType) -> Option<[Tile; 2]> {
         let mut has = |name| flags.extract_if(.., |it| *it == name).count() > 0;
         Tile {
             descriptor: first.map_or(Source::ZERO, |it| Source { low: it + at, high: it + at + 1, ..Source::ZERO }),
-            is_negated: matches!(ty, ElementType::Float(..)) && has(negated),
+            signs: Signs { is_absolute: false, is_negated: matches!(ty, ElementType::Float(..)) && has(negated) },
             is_transposed: ty.bits() == 16 && has(transposed),
         }
     });
@@ -335,7 +343,7 @@ fn of_warpgroup(product: Product, f: &mut Fields) -> Option<Action> {
     if f.next_is(|it| it.text == "gsb0") {
         f.operand();
     }
-    if !is_tile && (tile_a.is_negated || tile_a.is_transposed) {
+    if !is_tile && (tile_a.signs.is_negated || tile_a.is_transposed) {
         return None;
     }
     whole_warp(f, move |threads, context| {
@@ -352,7 +360,7 @@ fn of_warpgroup(product: Product, f: &mut Fields) -> Option<Action> {
             None => tile_a.lines(&mut threads[0], context, &left, first_row..first_row + 16, k)?,
         };
         let b = tile_b.lines(&mut threads[0], context, &right, 0..n, k)?;
-        let c = if threads[0].holds(adds) { c } else { Fragment::ZERO };
+        let c = if threads[0].holds(adds) { c } else { Fragment::default() };
         product.apply(threads, d, [&a, &b], c)
     })
 }

@@ -5,7 +5,7 @@ use super::{Action, Named, Reader, each, in_turn};
 use crate::code::machine::fields::{Fields, IntegerType};
 use crate::code::machine::launch::Context;
 use crate::code::machine::memory::Space;
-use crate::code::machine::thread::{CONSTANT, Destination, FIRST_UNIFORM, Predicate, Source, Thread};
+use crate::code::machine::thread::{CONSTANT, Destination, FIRST_UNIFORM, Predicate, Source, Thread, ZERO};
 use crate::code::machine::{Stop, ones};
 use crate::code::sass::{Operand, Value};
 use crate::number::Ty;
@@ -34,6 +34,8 @@ const HINTS: [&str; 17] = [
     "LTC128B", "LTC256B",
 ];
 const MOST_BYTES: usize = 32;
+/// The registers that hold half of those.
+const HALF: u16 = 4;
 
 /// An operand such as `desc[UR4][R2.64+0x8]` or `[R5.X4+UR6]`.
 pub struct Address {
@@ -109,13 +111,29 @@ fn load_constant(f: &mut Fields) -> Option<Action> {
     })
 }
 
+/// Whether an access names the registers of each half of its bytes, as the widest does.
+fn is_in_halves(f: &mut Fields, bytes: usize) -> bool {
+    f.ignore(&["ENL2"]);
+    bytes == MOST_BYTES
+}
+
+/// The places of so many registers from the next operand on.
+pub fn stored(f: &mut Fields, count: u16) -> Option<Vec<u16>> {
+    let operand = f.operand().filter(|it| it.signs.is_empty() && it.selector.is_empty())?;
+    let first = f.places(&operand.value, count)?;
+    Some((0..count).map(|index| first.map_or(ZERO, |it| it + index)).collect())
+}
+
 fn load(f: &mut Fields, space: Space) -> Option<Action> {
-    let (bytes, ty) = size(f)?;
-    let (first, address) = (f.results(bytes.div_ceil(4) as u16)?, Address::read(f, space)?);
+    let ((bytes, ty), count) = size(f).map(|it| (it, it.0.div_ceil(4) as u16))?;
+    // The registers of the upper half are listed first.
+    let upper = if is_in_halves(f, bytes) { Some(f.results(HALF)?) } else { None };
+    let (first, address) = (f.results(count.min(HALF))?, Address::read(f, space)?);
+    let places = Vec::from_iter([first].into_iter().chain(upper).flat_map(|it| it..it + count.min(HALF)));
     in_turn(move |t, context| {
         let mut data = [0; MOST_BYTES];
         context.read(t, address.space, address.of(t, context)?, &mut data[..bytes])?;
-        for (place, word) in (first..).zip(&data.as_chunks().0[..bytes.div_ceil(4)]) {
+        for (&place, word) in places.iter().zip(data.as_chunks().0) {
             t.set_register(place, ty.value(u32::from_le_bytes(*word).into()) as u32);
         }
         Ok(())
@@ -124,14 +142,13 @@ fn load(f: &mut Fields, space: Space) -> Option<Action> {
 
 fn store(f: &mut Fields, space: Space) -> Option<Action> {
     let ((bytes, _), address) = (size(f)?, Address::read(f, space)?);
-    let operand = f.operand().filter(|it| it.signs.is_empty() && it.selector.is_empty())?;
-    let first = f.places(&operand.value, bytes.div_ceil(4) as u16)?;
+    let mut places = stored(f, HALF.min(bytes.div_ceil(4) as u16))?;
+    if is_in_halves(f, bytes) {
+        places.extend(stored(f, HALF)?);
+    }
     in_turn(move |t, context| {
         let mut data = [0; MOST_BYTES];
-        if let Some(first) = first {
-            let words = data.as_chunks_mut().0[..bytes.div_ceil(4)].iter_mut();
-            words.zip(first..).for_each(|(word, place)| *word = t.register(place).to_le_bytes());
-        }
+        data.as_chunks_mut().0.iter_mut().zip(&places).for_each(|(word, &it)| *word = t.register(it).to_le_bytes());
         context.write(t, address.space, address.of(t, context)?, &data[..bytes])
     })
 }

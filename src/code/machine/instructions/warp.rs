@@ -2,10 +2,10 @@
 
 use super::{Action, Named, Reader, each, in_turn, together};
 use crate::code::machine::fields::{Fields, IntegerType};
-use crate::code::machine::lanes;
 use crate::code::machine::launch::{Context, coordinates};
 use crate::code::machine::memory::{SHARED_WINDOW, STACK_BYTES, STACK_TOP};
 use crate::code::machine::thread::{DISCARDED, Destination, Thread};
+use crate::code::machine::{Stop, lanes};
 
 pub const OPCODES: &[(&str, Reader)] = &[
     ("S2R", special),
@@ -70,14 +70,18 @@ fn groups(active: u32, context: &Context) -> impl Iterator<Item = u32> + use<> {
     lanes(if is_alone { active } else { 1 }).map(move |lane| if is_alone { 1 << lane } else { active })
 }
 
-/// Its predicate says whether the lanes differed.
+/// Its predicate says whether the lanes differed. With `.FILL`, it takes back what `MOV.SPILL` parked.
 fn to_uniform(f: &mut Fields) -> Option<Action> {
+    let fills = f.has("FILL");
     let (result, d, [a]) = (f.optional_predicate_result()?, f.destination(32)?, f.words()?);
     together(move |threads, active, context| {
         for group in groups(active, context) {
             let speaker = if context.choices.reverses_order { group.ilog2() } else { group.trailing_zeros() };
             let value = threads[speaker as usize].get(a);
             let differ = lanes(group).any(|lane| threads[lane].get(a) != value);
+            if differ && fills {
+                return Err(Stop::Unknown("R2UR.FILL from lanes that differ".into()));
+            }
             context.trace.lanes_differed |= differ;
             for lane in lanes(group) {
                 threads[lane].set(d, value);
