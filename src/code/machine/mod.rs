@@ -106,6 +106,6 @@ fn lanes(mut mask: u32) -> impl Iterator<Item = usize> {
 }
 
 #[cfg(test)]
-mod matrix_tests;
+mod kernel_tests;
 #[cfg(test)]
 mod tests;

@@ -48,6 +48,9 @@ fn whatever_is_not_known_stops_the_kernel_and_is_named() {
         ("IADD3 R5, R0.H1, 0x7, RZ", "IADD3 R, R.H1, N, RZ"),
         ("IADD3 R5, ~R0, 0x7, RZ", "IADD3 R, ~R, N, RZ"),
         ("S2R R5, SR_CLOCKLO", "S2R R, SR_CLOCKLO"),
+        ("HMMA.1688.F32 R4, RZ, RZ, RZ", "an instruction on matrices that only part of a warp executes"),
+        ("IMMA.8816.S8.S8 R4, -R0.ROW, R0.COL, RZ", "IMMA.8816.S8.S8 R, -R.ROW, R.COL, RZ"),
+        ("BAR.SYNC 0x1, 0x40", "a barrier for part of a block"),
         ("LDC R5, c[0x0][0x40]", "the constant c[0x0][0x40]"),
         ("LDC R5, c[0x3][0x0]", "the constant c[0x3][0x0]"),
     ] {
@@ -109,6 +112,16 @@ fn diverged_lanes_meet_only_where_the_code_makes_them() {
         assert_eq!([USUAL, REVERSED].map(|it| words(&parted(meeting), it)), [[15; 4]; 2], "{meeting}");
     }
     assert_eq!([USUAL, REVERSED].map(|it| words(&parted("NOP"), it)), [[1, 14, 14, 14]; 2]);
+}
+
+#[test]
+fn lanes_that_wait_at_different_gatherings_hang_unless_those_are_of_an_unknown_kind() {
+    let crossed = |kind| {
+        stop(&format!(
+            "BSSY B0, 0xa0; BSSY B1, 0x90; ISETP.LT.AND P0, PT, R0, 0x1, PT; @P0 BRA 0x90; BSYNC{kind} B1; BSYNC{kind} B0"
+        ))
+    };
+    assert!(matches!(["", ".RECONVERGENT"].map(crossed), [Stop::Endless, Stop::Unknown(_)]));
 }
 
 #[test]

@@ -95,8 +95,15 @@ impl Warp {
             self.run_group(group, until, context)?;
         }
         self.written_uniforms = context.written_uniforms;
-        // Lanes that wait for others which are at a barrier never see them again.
-        if self.waiting.is_empty() { Ok(()) } else { Err(Stop::Endless) }
+        match self.waiting.iter().map(|it| &context.module.code[it.0.place].text).collect::<Vec<_>>()[..] {
+            [] => Ok(()),
+            // From sm_100 on, ptxas lets the default of some switches leave such a gathering without a `BREAK`.
+            ref all if self.at_barrier.is_empty() && all.iter().all(|it| it.contains("BSYNC.RECONVERGENT")) => {
+                Err(Stop::Unknown("lanes that wait for each other at different BSYNC.RECONVERGENT".into()))
+            }
+            // Lanes that wait for others which are at a barrier never see them again.
+            _ => Err(Stop::Endless),
+        }
     }
 
     /// All lanes at the lowest place, and the next place that has any. Separate launches run fastest if they meet there.

@@ -1,4 +1,4 @@
-//! Holds what nvcc makes of PTX's instructions on matrices, and of its copies, to the layouts of the PTX ISA.
+//! Runs kernels that nvcc has compiled. Matrices and copies are held to the layouts of the PTX ISA.
 
 use super::real::{FloatType, Real};
 use super::*;
@@ -21,6 +21,7 @@ struct State {
 }
 
 /// In its PTX, `%0` is the address of the thread's slots, and `%1` that of the shared memory.
+#[derive(Clone)]
 struct Case {
     least_arch: u32,
     ptx: String,
@@ -260,24 +261,72 @@ fn kernel(index: usize, Case { ptx, before, .. }: &Case) -> String {
     )
 }
 
+fn load(source: &str, toolkit: &str, arch: &str, build: Build) -> Module {
+    let target = Target::new(install(toolkit).unwrap(), Arch::parse(arch).unwrap(), Vec::new()).unwrap();
+    let (nvdisasm, cubin) =
+        (target.toolkit.nvdisasm().unwrap(), target.compile(source, build).unwrap().cubin().unwrap());
+    let decode = |code: &[u8]| Decoder::default().decode(code, |it| target.disassemble(&nvdisasm, it, FIRST_ADDRESS));
+    Module::load(&cubin, target.arch.real_number(), decode).unwrap().unwrap()
+}
+
+fn run(module: &Module, index: usize, mut state: State) -> Result<State, Stop> {
+    let (block, arguments) = ([state.threads.len() as u32, 1, 1], vec![array_address(0), array_address(1)]);
+    let launch = Launch { grid: [1; 3], block, arguments, dynamic_shared_bytes: 0 };
+    let slots = bytemuck::cast_slice_mut(state.threads.as_flattened_mut());
+    let arrays = &mut [Array::Writable(slots), Array::Writable(&mut state.shared)];
+    module.run(&format!("k{index}"), &[launch], arrays, Choices::default(), &mut Trace::default()).map(|()| state)
+}
+
 /// What goes wrong, each with its PTX.
 fn failures(toolkit: &str, arch: &str, build: Build) -> Vec<String> {
-    let target = Target::new(install(toolkit).unwrap(), Arch::parse(arch).unwrap(), Vec::new()).unwrap();
-    let (number, nvdisasm, mut cases) = (target.arch.real_number(), target.toolkit.nvdisasm().unwrap(), cases());
+    let (number, mut cases) = (Arch::parse(arch).unwrap().real_number(), cases());
     cases.retain(|it| if it.least_arch == ONLY_HOPPER { arch == "sm_90a" } else { it.least_arch <= number });
-    let source = String::from_iter(cases.iter().enumerate().map(|(index, it)| kernel(index, it)));
-    let decode = |code: &[u8]| Decoder::default().decode(code, |it| target.disassemble(&nvdisasm, it, FIRST_ADDRESS));
-    let module =
-        Module::load(&target.compile(&source, build).unwrap().cubin().unwrap(), number, decode).unwrap().unwrap();
-    let failure = |(index, Case { ptx, before: mut state, after, .. })| {
-        let (block, arguments) = ([state.threads.len() as u32, 1, 1], vec![array_address(0), array_address(1)]);
-        let launch = Launch { grid: [1; 3], block, arguments, dynamic_shared_bytes: 0 };
-        let slots = bytemuck::cast_slice_mut(state.threads.as_flattened_mut());
-        let arrays = &mut [Array::Writable(slots), Array::Writable(&mut state.shared)];
-        let end = module.run(&format!("k{index}"), &[launch], arrays, Choices::default(), &mut Trace::default());
-        (end.is_err() || state != after).then(|| format!("{toolkit} {arch} {build:?}: {end:?} in {ptx}"))
+    let module = load(&String::from_iter(cases.iter().enumerate().map(|it| kernel(it.0, it.1))), toolkit, arch, build);
+    let failure = |(index, Case { ptx, before, after, .. })| {
+        let is_right = run(&module, index, before).map(|it| it == after);
+        (is_right != Ok(true)).then(|| format!("{toolkit} {arch} {build:?}: {is_right:?} in {ptx}"))
     };
     cases.into_iter().enumerate().filter_map(failure).collect()
+}
+
+#[test]
+fn a_sum_of_floats_is_known_only_if_it_is_exact_in_any_order() {
+    let case = product(&mut Rng::with_seed(1), 75, "m16n8k8 f32 f16 f16");
+    // ptxas moves this negation into the instruction, where it reaches both halves.
+    let negated = Case { ptx: format!("neg.f32 r8, r8; {}", case.ptx), ..case.clone() };
+    let module = load(&(kernel(0, &case) + &kernel(1, &negated)), "13.0.88", "sm_90", Build::OPTIMISED);
+    let sum = |index, a: u64, b: u64, c: f32| {
+        let mut slots = [a; SLOTS];
+        slots[FIRST_B] = b;
+        slots[FIRST_SUM..].fill(c.to_bits().into());
+        let after = run(&module, index, State { threads: vec![slots; 32], shared: Vec::new() });
+        after.map(|it| f32::from_bits(it.threads[0][FIRST_SUM] as u32)).ok()
+    };
+    let (ones, with_minus, great) = (0x3c00_3c00, 0xbc00_3c00, 16_777_216.0);
+    assert_eq!([sum(0, ones, ones, great - 8.0), sum(1, ones, ones, 1.0)], [Some(great), Some(-7.0)]);
+    assert_eq!([sum(0, ones, with_minus, great), sum(0, ones, ones, 1e-9), sum(0, 0x7c00, ones, 0.0)], [None; 3]);
+    assert_eq!([sum(0, 0, 0x8000_8000, 0.0), sum(0, 0, 0x8000_8000, -0.0)], [Some(0.0), None]);
+}
+
+#[test]
+fn constants_and_parameters_have_addresses_and_only_a_call_of_the_driver_is_unknown() {
+    let source = r#"
+        struct alignas(32) Wide { long long parts[4]; };
+        __constant__ long long table[2] = {5, 7};
+        __device__ __noinline__ long long read(const void* from, int index) { return ((const long long*)from)[index]; }
+        extern "C" __global__ void k0(Wide* slots, char* const __grid_constant__ bytes) {
+            Wide own = slots[0];
+            own.parts[1] += read(table, threadIdx.x + 1);
+            own.parts[2] += read(&bytes, threadIdx.x);
+            slots[1] = own;
+        }
+        extern "C" __global__ void k1(Wide* slots, char* bytes) { free(bytes); }"#;
+    let before = State { threads: vec![std::array::from_fn(|it| it as u64)], shared: Vec::new() };
+    for arch in ["sm_86", "sm_90", "sm_120"] {
+        let module = load(source, "13.0.88", arch, Build::OPTIMISED);
+        assert_eq!(run(&module, 0, before.clone()).unwrap().threads[0][4..8], [0, 8, 2 + array_address(1), 3]);
+        assert!(matches!(run(&module, 1, before.clone()), Err(Stop::Unknown(it)) if it.contains("driver")), "{arch}");
+    }
 }
 
 #[test]
