@@ -96,6 +96,13 @@ fn what_was_never_written_changes_with_the_junk() {
 }
 
 #[test]
+fn an_atomic_may_take_four_registers() {
+    let set = "LDC.64 R6, c[0x0][0x210]; MOV R8, 0x1; MOV R9, 0x2; MOV R10, 0x3; MOV R11, R0";
+    assert_eq!(words(&format!("{set}; ATOMG.E.EXCH.128 PT, R12, [R6], R8; MOV R5, R15"), USUAL), [0, 0, 1, 2]);
+    assert_eq!(words(&format!("{set}; REDG.E.ADD.F32x4.RN [R6], R8; EXIT"), USUAL), [4, 8, 12, 6]);
+}
+
+#[test]
 fn a_uniform_register_has_one_value_for_lanes_that_differ() {
     let (first, trace) = run("R2UR UR6, R0; MOV R5, UR6", USUAL).unwrap();
     assert_eq!((first, trace.lanes_differed), (vec![0; 4], true));

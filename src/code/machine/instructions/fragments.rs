@@ -12,6 +12,7 @@ pub const OPCODES: &[(&str, Reader)] =
 
 /// The register of each lane, which is also the rows one after another.
 type Matrix = [u32; 32];
+type Arrangement = fn(Matrix) -> Matrix;
 
 fn held(threads: &[Thread], source: Source) -> Matrix {
     from_fn(|lane| threads[lane].word(source))
@@ -24,7 +25,7 @@ fn transposed(matrix: Matrix) -> Matrix {
 }
 
 /// How many matrices are moved, and what is done to each on the way.
-fn layout(f: &mut Fields) -> Option<(u16, fn(Matrix) -> Matrix)> {
+fn layout(f: &mut Fields) -> Option<(u16, Arrangement)> {
     let is_transposed = f.needs("16").and(f.one_of(&[("M88", false), ("MT88", true)]))?;
     Some((f.one_of(&[("2", 2), ("4", 4)]).unwrap_or(1), if is_transposed { transposed } else { |it| it }))
 }

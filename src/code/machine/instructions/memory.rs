@@ -5,7 +5,7 @@ use super::{Action, Named, Reader, each, in_turn};
 use crate::code::machine::fields::{Fields, IntegerType};
 use crate::code::machine::launch::Context;
 use crate::code::machine::memory::Space;
-use crate::code::machine::thread::{CONSTANT, Destination, FIRST_UNIFORM, Predicate, Source, Thread, ZERO};
+use crate::code::machine::thread::{CONSTANT, DISCARDED, FIRST_UNIFORM, Predicate, Source, Thread, ZERO};
 use crate::code::machine::{Stop, ones};
 use crate::code::sass::{Operand, Value};
 use crate::number::Ty;
@@ -172,17 +172,23 @@ fn copy_to_shared(f: &mut Fields) -> Option<Action> {
 }
 
 /// From the old value and one or two operands to the new value.
-type Update = Box<dyn Fn(u64, u64, u64) -> u64 + Send + Sync>;
+type Update = Box<dyn Fn(u128, u128, u128) -> u128 + Send + Sync>;
 
-/// The sum of floats, or of pairs of them, with its width in bits.
+/// The sum of floats, or of vectors of them, with its width in bits.
 fn float_update(f: &mut Fields) -> Option<(u32, Update)> {
-    let types = [("F32", Ty::F32), ("F64", Ty::F64), ("F16x2", Ty::F16), ("BF16x2", Ty::BF16)];
-    let ty = f.one_of(&types)?;
+    let (ty, bits) = f.one_of(&[
+        ("F32", (Ty::F32, 32)),
+        ("F64", (Ty::F64, 64)),
+        ("F16x2", (Ty::F16, 32)),
+        ("BF16x2", (Ty::BF16, 32)),
+        ("F32x2", (Ty::F32, 64)),
+        ("F32x4", (Ty::F32, 128)),
+    ])?;
     f.ignore(&["RN"]);
     let sum = Arithmetic::read(f, Operation::Add, ty);
-    let (part, bits) = (sum.ty.bits(), sum.ty.bits().max(32));
-    let update = move |old: u64, new: u64, _| {
-        let own = |at| sum.apply([old >> at & ones(part), new >> at & ones(part), 0]) << at;
+    let part = sum.ty.bits();
+    let update = move |old: u128, new: u128, _| {
+        let own = |at| u128::from(sum.apply([old, new, 0].map(|it| (it >> at) as u64 & ones(part)))) << at;
         (0..bits).step_by(part as usize).map(own).sum()
     };
     Some((bits, Box::new(update) as Update)).filter(|_| f.has("ADD"))
@@ -190,25 +196,34 @@ fn float_update(f: &mut Fields) -> Option<(u32, Update)> {
 
 fn integer_update(f: &mut Fields, compares: bool) -> Option<(u32, Update)> {
     let ty = f.integer_type().unwrap_or_else(|| IntegerType { is_signed: false, bits: f.width() });
-    let functions: Named<fn(i128, i128) -> i128, 9> = [
+    let functions: Named<fn(i128, i128) -> i128, 8> = [
         ("ADD", |old, new| old + new),
         ("MIN", i128::min),
         ("MAX", i128::max),
         ("AND", |old, new| old & new),
         ("OR", |old, new| old | new),
         ("XOR", |old, new| old ^ new),
-        ("EXCH", |_, new| new),
         ("INC", |old, limit| if old >= limit { 0 } else { old + 1 }),
         ("DEC", |old, limit| if old == 0 || old > limit { limit } else { old - 1 }),
     ];
+    let bits = if f.has("128") { 128 } else { ty.bits };
     let update: Update = match compares {
         true => Box::new(|old, expected, new| if old == expected { new } else { old }),
+        false if f.has("EXCH") => Box::new(|_, new, _| new),
         false => {
-            let function = f.one_of(&functions)?;
-            Box::new(move |old, new, _| function(ty.value(old), ty.value(new)) as u64)
+            let function = f.one_of(&functions).filter(|_| bits <= 64)?;
+            Box::new(move |old, new, _| function(ty.value(old as u64), ty.value(new as u64)) as u128)
         }
     };
-    (ty.bits >= 32).then_some((ty.bits, update))
+    (bits >= 32).then_some((bits, update))
+}
+
+/// An operand of an atomic, as its lower and upper 64 bits.
+fn atomic_source(f: &mut Fields, bits: u32) -> Option<[Source; 2]> {
+    if bits <= 64 {
+        return Some([f.source(bits)?, Source::ZERO]);
+    }
+    stored(f, 4).map(|places| [0, 2].map(|at| Source { low: places[at], high: places[at + 1], ..Source::ZERO }))
 }
 
 /// `.CAST` gives whether it stored, in place of the old value. A generic atomic says in its predicate whether it could
@@ -219,26 +234,32 @@ fn atomic(f: &mut Fields, space: Space) -> Option<Action> {
     let (compares, counts) = (gives_success || f.has("CAS"), f.has("POPC"));
     let (bits, update) = match float_update(f) {
         _ if counts => {
-            f.needs("INC").and(f.needs("32")).map(|()| (32, Box::new(|old: u64, _, _| old + 1) as Update))?
+            f.needs("INC").and(f.needs("32")).map(|()| (32, Box::new(|old: u128, _, _| old + 1) as Update))?
         }
         Some(update) => update,
         None => integer_update(f, compares)?,
     };
     let (done, is_address) = (f.optional_predicate_result()?, |it: &Operand| matches!(it.value, Value::Memory(..)));
-    let d = if f.next_is(is_address) { Destination::NONE } else { f.destination(bits)? };
-    let (address, a) = (Address::read(f, space)?, if counts { Source::ZERO } else { f.source(bits)? });
-    let (b, bytes) = (if compares { f.source(bits)? } else { Source::ZERO }, bits as usize / 8);
+    let (bytes, words, none) = (bits as usize / 8, bits as u16 / 32, [Source::ZERO; 2]);
+    let d = if f.next_is(is_address) { DISCARDED } else { f.results(words)? };
+    let (address, a) = (Address::read(f, space)?, if counts { none } else { atomic_source(f, bits)? });
+    let b = if compares { atomic_source(f, bits)? } else { none };
     f.effects.needs_own_block = true;
     in_turn(move |t, context| {
-        let (at, mut old) = (address.of(t, context)?, [0; 8]);
+        let (at, mut old) = (address.of(t, context)?, [0; 16]);
+        if space.resolve(at).0 != Space::Global && space == Space::Generic && bits == 128 {
+            return Err(Stop::Unknown("a generic atomic of 16 bytes outside global memory".into()));
+        }
         if done != Predicate::DISCARDED && !compares && space.resolve(at).0 != Space::Global && bits == 64 {
             t.set_predicate(done, false);
             return Ok(());
         }
         context.read(t, space, at, &mut old[..bytes])?;
-        let (old, a) = (u64::from_le_bytes(old), t.get(a));
-        context.write(t, space, at, &update(old, a, t.get(b)).to_le_bytes()[..bytes])?;
-        t.set(d, if gives_success { (old == a).into() } else { old });
+        let [a, b] = [a, b].map(|[low, high]| u128::from(t.get(low)) | u128::from(t.get(high)) << 64);
+        let old = u128::from_le_bytes(old);
+        context.write(t, space, at, &update(old, a, b).to_le_bytes()[..bytes])?;
+        let result = if gives_success { (old == a).into() } else { old };
+        (0..words).for_each(|it| t.set_register(d + it, (result >> (32 * it)) as u32));
         t.set_predicate(done, !gives_success || old == a);
         Ok(())
     })
