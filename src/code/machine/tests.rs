@@ -48,6 +48,9 @@ fn whatever_is_not_known_stops_the_kernel_and_is_named() {
         ("IADD3 R5, R0.H1, 0x7, RZ", "IADD3 R, R.H1, N, RZ"),
         ("IADD3 R5, ~R0, 0x7, RZ", "IADD3 R, ~R, N, RZ"),
         ("S2R R5, SR_CLOCKLO", "S2R R, SR_CLOCKLO"),
+        ("HMMA.1688.F32 R4, RZ, RZ, RZ", "an instruction on matrices that only part of a warp executes"),
+        ("IMMA.8816.S8.S8 R4, -R0.ROW, R0.COL, RZ", "IMMA.8816.S8.S8 R, -R.ROW, R.COL, RZ"),
+        ("BAR.SYNC 0x1, 0x40", "a barrier for part of a block"),
         ("LDC R5, c[0x0][0x40]", "the constant c[0x0][0x40]"),
         ("LDC R5, c[0x3][0x0]", "the constant c[0x3][0x0]"),
     ] {
@@ -93,6 +96,13 @@ fn what_was_never_written_changes_with_the_junk() {
 }
 
 #[test]
+fn an_atomic_may_take_four_registers() {
+    let set = "LDC.64 R6, c[0x0][0x210]; MOV R8, 0x1; MOV R9, 0x2; MOV R10, 0x3; MOV R11, R0";
+    assert_eq!(words(&format!("{set}; ATOMG.E.EXCH.128 PT, R12, [R6], R8; MOV R5, R15"), USUAL), [0, 0, 1, 2]);
+    assert_eq!(words(&format!("{set}; REDG.E.ADD.F32x4.RN [R6], R8; EXIT"), USUAL), [4, 8, 12, 6]);
+}
+
+#[test]
 fn a_uniform_register_has_one_value_for_lanes_that_differ() {
     let (first, trace) = run("R2UR UR6, R0; MOV R5, UR6", USUAL).unwrap();
     assert_eq!((first, trace.lanes_differed), (vec![0; 4], true));
@@ -109,6 +119,16 @@ fn diverged_lanes_meet_only_where_the_code_makes_them() {
         assert_eq!([USUAL, REVERSED].map(|it| words(&parted(meeting), it)), [[15; 4]; 2], "{meeting}");
     }
     assert_eq!([USUAL, REVERSED].map(|it| words(&parted("NOP"), it)), [[1, 14, 14, 14]; 2]);
+}
+
+#[test]
+fn lanes_that_wait_at_different_gatherings_hang_unless_those_are_of_an_unknown_kind() {
+    let crossed = |kind| {
+        stop(&format!(
+            "BSSY B0, 0xa0; BSSY B1, 0x90; ISETP.LT.AND P0, PT, R0, 0x1, PT; @P0 BRA 0x90; BSYNC{kind} B1; BSYNC{kind} B0"
+        ))
+    };
+    assert!(matches!(["", ".RECONVERGENT"].map(crossed), [Stop::Endless, Stop::Unknown(_)]));
 }
 
 #[test]

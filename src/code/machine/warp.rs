@@ -2,7 +2,7 @@
 
 use super::instructions::{Action, BarrierVote, Control, Instruction};
 use super::launch::{Context, MOST_STEPS};
-use super::module::CODE;
+use super::module::{CODE, DRIVER_FUNCTION};
 use super::thread::{FIRST_UNIFORM, Predicate, TRUE, Thread, ZERO};
 use super::{Stop, lanes};
 
@@ -95,8 +95,15 @@ impl Warp {
             self.run_group(group, until, context)?;
         }
         self.written_uniforms = context.written_uniforms;
-        // Lanes that wait for others which are at a barrier never see them again.
-        if self.waiting.is_empty() { Ok(()) } else { Err(Stop::Endless) }
+        match self.waiting.iter().map(|it| &context.module.code[it.0.place].text).collect::<Vec<_>>()[..] {
+            [] => Ok(()),
+            // From sm_100 on, ptxas lets the default of some switches leave such a gathering without a `BREAK`.
+            ref all if self.at_barrier.is_empty() && all.iter().all(|it| it.contains("BSYNC.RECONVERGENT")) => {
+                Err(Stop::Unknown("lanes that wait for each other at different BSYNC.RECONVERGENT".into()))
+            }
+            // Lanes that wait for others which are at a barrier never see them again.
+            _ => Err(Stop::Endless),
+        }
     }
 
     /// All lanes at the lowest place, and the next place that has any. Separate launches run fastest if they meet there.
@@ -207,6 +214,9 @@ impl Warp {
                 }
                 for (base, lanes) in self.parts(taken, |thread| thread.get(base)) {
                     let address = base.wrapping_add(offset).wrapping_add(if is_relative { next } else { 0 });
+                    if address == DRIVER_FUNCTION {
+                        return Err(Stop::Unknown("a call of one of the driver's functions, such as printf".into()));
+                    }
                     let place =
                         if address % 16 == 0 { (address.wrapping_sub(CODE) / 16) as usize } else { usize::MAX - 1 };
                     self.ready.push(Group { place, lanes });
@@ -247,7 +257,10 @@ impl Warp {
                 }
                 active
             }
-            Control::BlockBarrier { number, vote } => {
+            Control::BlockBarrier { number, threads, vote } => {
+                if threads.is_some_and(|it| it != context.block_size.iter().product::<u32>().next_multiple_of(32)) {
+                    return Err(Stop::Unknown("a barrier for part of a block".into()));
+                }
                 self.at_barrier.push((Group { place, lanes: active }, number, vote));
                 active
             }
