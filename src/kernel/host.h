@@ -154,6 +154,9 @@ template <class T, class Step> auto fold(unsigned mask, T own, Step step) {
   return result;
 }
 
+// g++ 12 copies an index into both arms of `(c ? p : q)[i]`, and may then compute a part of it in only one.
+template <class T> T* chosen(T* pointer) { return pointer; }
+
 template <class To, class From> To with_bits(From from) {
   To to;
   return memcpy(&to, &from, sizeof to), to;

@@ -79,7 +79,9 @@ pub fn run(cases: &[&KernelCase], mode: Mode) -> Result<Vec<Outputs>> {
     }
     let mut kernels = Command::new(folder.join("kernels"));
     kernels.current_dir(folder).env("ASAN_OPTIONS", "detect_leaks=0:symbolize=0");
-    let said = meter::time(Phase::Judging, || run_within(&mut kernels, TIME_LIMIT))?;
+    let mut said = meter::time(Phase::Judging, || run_within(&mut kernels, TIME_LIMIT))?;
+    // The address sanitizer warns of coroutines in every process.
+    said.output = said.output.split_inclusive('\n').filter(|line| !line.contains("swapcontext functions")).collect();
     let own = |(index, case): (usize, &&KernelCase)| {
         let bytes = std::fs::read(folder.join(format!("{index}.out"))).ok();
         let failed = || format!("it does not run to its end on the host:\n{}", said.first_lines());

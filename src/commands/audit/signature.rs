@@ -7,6 +7,7 @@ use crate::error::{Error, Result};
 use crate::expr::emit::{Kernel, source};
 use crate::expr::lang::{Case, Trial, Value};
 use crate::finding::{FailingRange, Failure, Finding, Stage};
+use crate::kernel::KernelCase;
 use crate::program::ProgramCase;
 use crate::run::kernel_name;
 use crate::toolchain::{Build, Target};
@@ -17,6 +18,7 @@ use std::sync::Arc;
 const FOLDED: &str = "its PTX no longer shows the operations of its source";
 const NEEDS_LOOP: &str = "it needs a loop, which a pattern does not hold";
 const NEEDS_STATEMENTS: &str = "it depends on how several statements use memory, which a pattern does not hold";
+const NEEDS_KERNEL: &str = "it was found in a whole kernel, which a pattern does not hold";
 const NOT_FOLLOWED: &str = "it needs an instruction that a pattern does not hold, such as one that takes a carry";
 const LACKING: &str = "this toolkit or architecture lacks its operations";
 
@@ -136,12 +138,12 @@ fn of_program(finding: &Finding, case: &ProgramCase, target: &Target) -> Result<
 
 /// For each finding, none of which is a failure to compile. The target has the flags that the findings need.
 pub fn derive(findings: &[&Finding], target: &Target) -> Result<Vec<Signatures>> {
-    // The expressions of ptxas are compiled together, and so are the other expressions. Each program is on its own.
+    // The expressions of ptxas are compiled together, and so are the other expressions. Any other case is on its own.
     let mut jobs = vec![Vec::new(); 2];
     for (place, finding) in findings.iter().enumerate() {
-        match ProgramCase::of_instance(finding.instance.as_ref()) {
-            Some(_) => jobs.push(vec![place]),
-            None => jobs[usize::from(finding.stage == Stage::Ptxas)].push(place),
+        match Case::of_instance(finding.instance.as_ref()) {
+            None => jobs.push(vec![place]),
+            Some(_) => jobs[usize::from(finding.stage == Stage::Ptxas)].push(place),
         }
     }
     jobs.retain(|job| !job.is_empty());
@@ -149,6 +151,7 @@ pub fn derive(findings: &[&Finding], target: &Target) -> Result<Vec<Signatures>>
         let own = Vec::from_iter(job.iter().map(|&place| findings[place]));
         match ProgramCase::of_instance(own[0].instance.as_ref()) {
             Some(case) => Ok(vec![of_program(own[0], case, target)?]),
+            None if own[0].instance.as_a::<KernelCase>().is_some() => Ok(vec![Err(NEEDS_KERNEL)]),
             None => of_expressions(&own, own[0].stage == Stage::Ptxas, target),
         }
     };

@@ -1,7 +1,7 @@
 //! Indices that no mask keeps in bounds. They wrap, go negative or pass 4 GiB, and the generator knows every value
 //! that they may have. A part of one may become any of its own values, so it stays in bounds while it is shrunk.
 
-use super::builder::{Builder, INTEGERS};
+use super::builder::{Builder, INTEGERS, Uniformity};
 use super::control::given;
 use crate::kernel::node::{Node, Role, literal};
 use crate::number::{Ty, Value};
@@ -86,7 +86,8 @@ impl Builder {
             }
             0..8 => {
                 let (ty, mask) = (self.pick(&INTEGERS), self.pick(&[1, 1, 3, 7]));
-                let masked = Node::new(Role::Fixed, &format!("@ & {mask}"), [self.value_of(ty, 0)]);
+                let value = self.local(|_| true)?.node().cast(ty);
+                let masked = Node::new(Role::Fixed, &format!("@ & {mask}"), [value]);
                 Index::new(ty.promoted(), "$", vec![masked], (0..=mask).collect())
             }
             _ => {
@@ -123,7 +124,7 @@ impl Builder {
             }
             16 => {
                 let other = self.near_to(first.clone())?;
-                let (first, condition) = (first.cast(other.ty)?, self.condition(self.scope.uniformity, 0));
+                let (first, condition) = (first.cast(other.ty)?, self.condition(Uniformity::Warp, 0));
                 let values = &first.values | &other.values;
                 Index::new(other.ty, "@ ? @ : @", vec![condition, first.node, other.node], values)
             }

@@ -30,7 +30,13 @@ impl Builder {
         let sources = self.scope.sources.clone();
         let has_source =
             uniformity == Uniformity::Thread && !sources.is_empty() && self.scope.depth < 5 && self.chance(30);
-        let own = has_source.then(|| self.in_block(|it| it.pick(&sources)(it))).flatten();
+        // A source seldom holds another, or expressions would have no end.
+        let read_source = |it: &mut Builder| {
+            let holds_others = it.chance(15);
+            it.scope.sources.retain(|_| holds_others);
+            it.pick(&sources)(it)
+        };
+        let own = has_source.then(|| self.in_block(read_source)).flatten();
         let is_read = self.chance(85);
         let read = own.or_else(|| Some(self.local(|it| is_read && it.uniformity <= uniformity)?.node()));
         read.unwrap_or_else(|| {

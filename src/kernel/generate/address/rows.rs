@@ -102,18 +102,22 @@ pub fn pointer(b: &mut Builder, is_written: bool) -> Option<Node> {
     let role = Role::Sort(if is_written { "pointer" } else { "pointer to const" });
     let kinds = &[READ_ONLY, PRIVATE, ATOMIC, VARIABLE, VARIABLE][usize::from(is_written)..];
     Some(match b.rng.u32(..40) {
-        0..7 => {
+        0..5 => {
             let uniformity = b.pick(&[Uniformity::Block, Uniformity::Thread]);
-            let condition = b.in_block(|b| b.condition(uniformity, 0));
-            Node::new(role, "@ ? @ : @", [condition, pointer(b, is_written)?, pointer(b, is_written)?])
+            let condition = b.in_block(|b| {
+                b.scope.sources.clear();
+                b.condition(uniformity, 0)
+            });
+            let choices = [condition, pointer(b, is_written)?, pointer(b, is_written)?];
+            Node::two_sided(role, "@ ? @ : @", "host::chosen(@ ? @ : @)", choices)
         }
-        7 => {
+        5 => {
             let (name, inlining) = (b.name("same"), b.perhaps(70, "__noinline__ "));
             let function = format!("__device__ ${qualifier}{ty}* {name}({qualifier}{ty}* p) {{ return p; }}\n");
             b.definitions.push(Node::definition(&name, &function, [inlining]));
             Node::new(role, &format!("{name}($)"), [pointer(b, is_written)?])
         }
-        8 => {
+        6 => {
             let form = b.pick(&["__builtin_assume_aligned($, 16)", "((size_t)@ & ~(size_t)15)"]);
             Node::new(role, &format!("(({qualifier}{ty}*){form})"), [pointer(b, is_written)?])
         }
