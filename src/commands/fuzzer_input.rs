@@ -123,6 +123,7 @@ impl std::fmt::Debug for Batch {
 mod tests {
     use super::*;
     use crate::expr::lang::parse_declarations;
+    use crate::finding::{Breakdown, Failure, NoResult};
     use crate::program::{Reading, from_statements};
 
     fn program(declaration: &str) -> ProgramCase {
@@ -152,8 +153,10 @@ mod tests {
         let read = |text: &str| Vec::from_iter(Batch::decode(text.as_bytes()).into_instances());
         assert_eq!(Vec::from_iter(read(&text).iter().map(ToString::to_string)), texts);
         assert_eq!(read(&text[..text.len() - 50]).len(), 2);
-        let shares_files = |text: &str| Vec::from_iter(read(text).iter().map(|it| it.cost().is_some()));
-        assert_eq!(shares_files(&text.replacen("__global__ ", "__global__  ", 1)), [false, true, true]);
+        let crash = Failure::NoResult(NoResult { how: Breakdown::Crash, message: String::new(), place: None });
+        let shrinks = |it: &AnyInstance| !it.simpler(&crash, Default::default(), 0).is_empty();
+        let changed = read(&text.replacen("__global__ ", "__global__  ", 1));
+        assert_eq!(Vec::from_iter(changed.iter().map(shrinks)), [false, true, true]);
     }
 
     #[test]

@@ -71,8 +71,9 @@ impl Kind for Kernels {
         let cases = cases.iter().filter_map(|it| it.as_a::<KernelCase>());
         let cases = cases.map(|it| it.clone().completed(runner)).collect::<Result<Vec<_>>>()?;
         let mut examined = Examined::default();
-        for alike in cases.chunk_by(|a, b| a.cost().and(b.cost()).is_some()) {
-            examined.merge(batches::examine(runner, alike, &alike[0].builds(runner.target()))?);
+        let builds = |it: &KernelCase| it.builds(runner.target());
+        for alike in cases.chunk_by(|a, b| builds(a) == builds(b)) {
+            examined.merge(batches::examine(runner, alike, &builds(&alike[0]))?);
         }
         Ok(examined)
     }
@@ -207,8 +208,10 @@ impl Instance for KernelCase {
         u64::from(self.launch.blocks) * u64::from(self.launch.threads)
     }
 
+    /// A namespace keeps a kernel apart from the others of its file, but not its macros, headers and C names.
     fn cost(&self) -> Option<usize> {
-        self.draft.as_ref().map(|_| FILE_COST / shrink::GROUP)
+        let reaches_others = ["#include", "#define", "extern \"C\""].iter().any(|it| self.source.contains(it));
+        (!reaches_others && !self.is_ptx()).then_some(FILE_COST / shrink::GROUP)
     }
 
     fn is_known_valid(&self) -> bool {
