@@ -47,8 +47,8 @@ static TABLE: LazyLock<Vec<Op>> = LazyLock::new(|| {
     let parts = [exact::rows, operators::rows, elementary::rows, intrinsics::rows, integer::rows, simd::rows];
     let built_in: Vec<Op> = parts.iter().flat_map(|rows| rows()).chain(integer::byte_swaps()).collect();
     let further = [half::rows, tiny::rows, complex::rows, float128::rows].map(|rows| rows(&BaseOps(&built_in)));
-    // The inputs of a generated case depend on the places of its rows. So rows for newer architectures go last.
-    let newest = [ptx::rows_from_sm_100(), float_pairs::rows(&BaseOps(&built_in))].concat();
+    // The inputs of a generated case depend on the places of its rows. So later rows go last.
+    let newest = [ptx::rows_from_sm_100(), float_pairs::rows(&BaseOps(&built_in)), ptx::pair_moves()].concat();
     let rows = built_in.into_iter().chain(further.into_iter().flatten()).chain(ptx::rows()).chain(newest);
     rows.zip(0..).map(|(op, id)| Op { id, ..op }).collect()
 });

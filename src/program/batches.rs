@@ -1,5 +1,6 @@
 //! Batches of programs: generating them, and judging what their builds give.
 
+use super::generate::Focus::{self, Atomics, Counters, Parts, Sums, Warps};
 use super::kind::PTX_PROGRAMS_PER_FILE;
 use super::ptx::Style;
 use super::{Policy, ProgramCase, generate};
@@ -17,7 +18,10 @@ use arbitrary::Unstructured;
 use std::hash::BuildHasher;
 use std::sync::Arc;
 
-const POLICIES_PER_BATCH: usize = 6;
+/// The last policies of a batch have a focus: these for nvcc, and these for the PTX route.
+const FOCUSES: [Focus; 6] = [Sums, Sums, Counters, Counters, Warps, Atomics];
+const PTX_FOCUSES: [Focus; 3] = [Counters, Warps, Parts];
+const POLICIES_PER_BATCH: usize = 12;
 const PROGRAMS_PER_POLICY: usize = 40;
 /// The programs in a batch for nvcc, which gets them as one file.
 pub const BATCH: usize = POLICIES_PER_BATCH * PROGRAMS_PER_POLICY;
@@ -77,13 +81,14 @@ impl Batches for ProgramBatches {
 /// They depend on the seed and the batch's number alone. `ops` are the functions that they may call.
 pub fn batch(seed: u64, number: u64, ops: &[&'static Op], target: &Target) -> Vec<ProgramCase> {
     let mut rng = fastrand::Rng::with_seed(rustc_hash::FxBuildHasher.hash_one(("programs", seed, number)));
-    generated(&mut rng, POLICIES_PER_BATCH, Policy::draw, ops, target)
+    generated(&mut rng, POLICIES_PER_BATCH, &FOCUSES, Policy::draw, ops, target)
 }
 
 /// The same for the PTX route. Each program has a style of its own.
 pub fn ptx_batch(seed: u64, number: u64, ops: &[&'static Op], target: &Target) -> Vec<ProgramCase> {
     let mut rng = fastrand::Rng::with_seed(rustc_hash::FxBuildHasher.hash_one(("ptx", seed, number)));
-    let mut cases = generated(&mut rng, PTX_BATCH / PROGRAMS_PER_POLICY, Policy::draw_for_ptx, ops, target);
+    let mut cases =
+        generated(&mut rng, PTX_BATCH / PROGRAMS_PER_POLICY, &PTX_FOCUSES, Policy::draw_for_ptx, ops, target);
     cases.iter_mut().for_each(|case| case.program.style = Some(Style::draw(&mut rng)));
     cases
 }
@@ -91,14 +96,19 @@ pub fn ptx_batch(seed: u64, number: u64, ops: &[&'static Op], target: &Target) -
 fn generated(
     rng: &mut fastrand::Rng,
     policies: usize,
+    focuses: &[Focus],
     draw: fn(&mut Unstructured, (u32, u32), u32) -> Policy,
     ops: &[&'static Op],
     target: &Target,
 ) -> Vec<ProgramCase> {
     let (mut bytes, mut cases) = (vec![0; BYTES_PER_PROGRAM], Vec::new());
-    for _ in 0..policies {
+    for place in 0..policies {
         rng.fill(&mut bytes);
         let mut policy = draw(&mut Unstructured::new(&bytes), target.toolkit.release(), target.arch.number());
+        if let Some(place) = (place + focuses.len()).checked_sub(policies) {
+            rng.fill(&mut bytes);
+            policy = policy.focused(focuses[place], &mut Unstructured::new(&bytes));
+        }
         policy.functions.retain(|op| ops.contains(op));
         for _ in 0..PROGRAMS_PER_POLICY {
             rng.fill(&mut bytes);

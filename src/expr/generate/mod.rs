@@ -1,5 +1,6 @@
 //! Makes cases and their inputs. It knows the table and the oracle, but nothing of nvcc or of particular bugs.
 
+mod bridge;
 mod constants;
 pub mod deep;
 mod draft;

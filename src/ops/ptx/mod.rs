@@ -10,6 +10,7 @@ mod inline_asm;
 mod instruction;
 mod mixture;
 mod modifiers;
+mod pair_bits;
 mod predicated;
 mod sections;
 mod short_code;
@@ -20,6 +21,7 @@ mod video_simd;
 pub use inline_asm::AsmCall;
 pub use instruction::Instruction;
 pub use mixture::among_ordinary_code;
+pub(super) use pair_bits::rows as pair_moves;
 pub use predicated::{with_predicate, without_predicate};
 pub use short_code::{EXTRA_BITS, computes_in_16_bits, shows_extra_bits};
 

@@ -18,14 +18,16 @@ struct Counter {
     is_uniform: bool,
 }
 
+/// The magnitude of a bound that has no mask. Any counter's type holds twice as much, and some steps more.
+const GREATEST_BOUND: i128 = 32;
+
+fn is_uniform(variable: &Variable) -> bool {
+    variable.is_given() && variable.extent == Extent::Single && variable.scalar_type().is_some_and(Ty::is_integer)
+}
+
 impl Generator<'_, '_> {
     /// A variable that is the same in every lane, if there is one.
     fn uniform_input(&mut self) -> Option<Expr> {
-        let is_uniform = |variable: &Variable| {
-            variable.is_given()
-                && variable.extent == Extent::Single
-                && variable.scalar_type().is_some_and(Ty::is_integer)
-        };
         let input = self.scalar(|this, it| is_uniform(&this.program.variables[it.variable]));
         input.map(|(variable, ty)| Expr::variable(variable, ty))
     }
@@ -95,29 +97,46 @@ impl Generator<'_, '_> {
         block.push(Statement::Switch(value, arms));
     }
 
+    /// A variable whose range lets it be the bound of a loop here.
+    fn small_variable(&mut self, context: &Context) -> Option<Expr> {
+        let most = GREATEST_BOUND.min((self.policy.most_nested_iterations / context.iterations) as i128);
+        let fits = |(least, greatest): (i128, i128)| least >= -GREATEST_BOUND && (2..=most).contains(&greatest);
+        let (variable, ty) = self.scalar(|this, it| this.ranges[it.variable].is_some_and(fits))?;
+        Some(Expr::variable(variable, ty))
+    }
+
     fn counter(&mut self, context: &Context) -> Counter {
         let most = self.policy.most_iterations.min(self.policy.most_nested_iterations / context.iterations);
+        let kind = self.choices.weighted(&self.policy.bounds);
+        let unmasked = (kind == BoundKind::Unmasked).then(|| self.small_variable(context)).flatten();
+        let (least, greatest) = unmasked.as_ref().map_or((0, 0), |bound| self.range(bound));
         let ty = if self.choices.chance(30) { self.integer_type() } else { Ty::I32 };
+        let ty = if least < 0 && !ty.is_signed_integer() { Ty::I32 } else { ty };
         let wide = ty.promoted();
-        let source = match self.choices.weighted(&self.policy.bounds) {
-            BoundKind::Constant => None,
+        let source = match kind {
+            BoundKind::Constant | BoundKind::Unmasked => None,
             BoundKind::Uniform => self.uniform_input().map(|input| (input.cast(wide), true)),
             BoundKind::PerLane => Some((self.value(wide, 0), false)),
         };
-        let iterations = 2 + self.choices.below(most - 1);
-        let (bound, is_uniform) = match source {
-            Some((value, is_uniform)) => (self.below(value, iterations + 1), is_uniform),
-            None => (Expr::number(wide, iterations as i128), true),
+        let iterations = if unmasked.is_some() { greatest as usize } else { 2 + self.choices.below(most - 1) };
+        let (bound, is_uniform) = match (unmasked, source) {
+            (Some(bound), _) => {
+                let is_uniform = bound.place().is_some_and(|it| is_uniform(&self.program.variables[it.variable]));
+                (bound.cast(wide), is_uniform)
+            }
+            (None, Some((value, is_uniform))) => (self.below(value, iterations + 1), is_uniform),
+            (None, None) => (Expr::number(wide, iterations as i128), true),
         };
         // A loop that tests at its end can go one step past its bound, or one below zero.
         let stride = self.choices.pick(&[1, 1, 1, 1, 2, 3]);
         let counts_down = ty.is_signed_integer() && self.choices.chance(25);
-        let range = (if counts_down { -2 * stride } else { 0 }, iterations as i128 + 2 * stride);
+        let range = (if counts_down { least.min(0) - 2 * stride } else { 0 }, iterations as i128 + 2 * stride);
         let variable = self.add(Variable::local(ty), Some(range));
         let (read, zero) = (Expr::variable(variable, ty).cast(wide), Expr::number(wide, 0));
+        let (is_inclusive, first) = (self.choices.chance(12), Expr::number(wide, self.choices.chance(12).into()));
         let (start, condition, symbol) = match counts_down {
-            true => (bound, Expr::named(">", [read, zero]), "-"),
-            false => (zero, Expr::named("<", [read, bound]), "+"),
+            true => (bound, Expr::named(if is_inclusive { ">=" } else { ">" }, [read, zero]), "-"),
+            false => (first, Expr::named(if is_inclusive { "<=" } else { "<" }, [read, bound]), "+"),
         };
         let (op, value) = (Some(ops::row(symbol, &[wide; 2])), Expr::number(wide, stride));
         let is_postfix = stride == 1 && self.choices.chance(50);
@@ -174,7 +193,8 @@ impl Generator<'_, '_> {
         // Outside a `for`, a `continue` would skip a step at the end of the body.
         let steps_first = kind != LoopKind::For && self.choices.chance(50);
         inner.can_continue = kind == LoopKind::For || steps_first;
-        let (mut body, mut steps) = (self.block(&inner), Vec::new());
+        let is_empty = is_counter_kept && self.choices.chance(self.policy.empty_loop_chance);
+        let (mut body, mut steps) = (if is_empty { Vec::new() } else { self.block(&inner) }, Vec::new());
         match kind {
             LoopKind::For => steps.push(counter.step),
             _ => body.insert(if steps_first { 0 } else { body.len() }, Statement::Evaluate(counter.step)),

@@ -86,6 +86,7 @@ impl Generator<'_, '_> {
                 })
             }
             ValueKind::Repeat => self.choices.pick_if(100, &self.exprs).filter(|expr| self.is_usable(expr)),
+            ValueKind::TwoValued => ty.is_integer().then(|| self.two_valued(ty, below)),
             ValueKind::Call => self.own_call(below),
         };
         let expr = match expr {
@@ -170,6 +171,20 @@ impl Generator<'_, '_> {
         Some(Expr::Call(index, types.into_iter().map(|ty| self.value(ty, depth)).collect(), result))
     }
 
+    /// The operands of a comparison of the latest counter, in either signedness, and often with another counter or a count.
+    fn counter_test(&mut self) -> Option<[Expr; 2]> {
+        let is_counter = |&index: &usize| self.ranges[index].is_some() && !self.program.variables[index].is_given();
+        let counter = self.visible.iter().map(|it| it.variable).rfind(is_counter)?;
+        self.choices.chance(self.policy.counter_test_chance).then_some(())?;
+        let left = self.read_of(counter);
+        let ty = self.choices.pick(&[left.ty().promoted(), other_signedness(left.ty().promoted())]);
+        let other = self.scalar(|this, it| it.variable != counter && this.ranges[it.variable].is_some());
+        let other = other.filter(|_| self.choices.chance(60)).map(|(variable, own)| Expr::variable(variable, own));
+        let mut operands = [left.cast(ty), other.unwrap_or_else(|| self.second_operand(ty, 0)).cast(ty)];
+        operands.swap(0, self.choices.below(2));
+        Some(operands)
+    }
+
     pub(super) fn condition(&mut self, depth: usize) -> Expr {
         if depth > 0 && self.choices.chance(20) {
             let (first, symbol) = (self.condition(depth - 1), self.choices.pick(&["&&", "||", "!"]));
@@ -178,6 +193,9 @@ impl Generator<'_, '_> {
             } else {
                 Expr::named(symbol, [first, self.condition(depth - 1)])
             };
+        }
+        if let Some(operands) = self.counter_test() {
+            return Expr::named(self.choices.pick(&COMPARISONS), operands);
         }
         let earlier = self.choices.pick_if(self.policy.same_operands_chance, &self.comparisons);
         let operands = match earlier.filter(|operands| operands.iter().all(|it| self.is_usable(it))) {

@@ -16,7 +16,7 @@ impl Policy {
         let usual = Policy::draw(bytes, release, arch);
         let choices = &mut Choices(bytes);
         let has_floats = usual.types.iter().any(|(ty, _)| ty.is_float()) && choices.chance(50);
-        let mut statements = swarm(choices, 2, &[(S::Assign, 12), (S::Declare, 5), (S::Output, 1)]);
+        let mut statements = swarm(choices, 2, &[(S::Assign, 12), (S::Declare, 5), (S::Output, 1), (S::Splice, 1)]);
         #[rustfmt::skip]
         let groups: [(u32, &[(S, u32)]); 4] = [
             (70, &[(S::Branch, 8), (S::KnownValue, 3), (S::Flag, 2), (S::Switch, 1), (S::Return, 1), (S::ForwardGoto, 1)]),
@@ -46,7 +46,7 @@ impl Policy {
             most_functions: 0,
             most_iterations: choices.pick(&[3, 4, 4, 8]),
             statements,
-            values: swarm(choices, 3, &[&values[..], &[(V::Condition, 1), (V::Repeat, 2)]].concat()),
+            values: swarm(choices, 3, &[&values[..], &[(V::Condition, 1), (V::Repeat, 2), (V::TwoValued, 2)]].concat()),
             leaves: usual.leaves.iter().copied().filter(has_leaf).collect(),
             types: usual.types.iter().copied().filter(|(ty, _)| has_floats || !ty.is_float()).collect(),
             functions: rows,

@@ -1,7 +1,9 @@
 //! Makes programs from a fuzzer's bytes. They end, and have no undefined behaviour and no race, by construction.
 
+mod bits;
 mod control;
 mod expression;
+mod focus;
 mod for_ptx;
 mod guard;
 mod memory;
@@ -9,14 +11,17 @@ mod numbers;
 mod policy;
 mod range;
 mod statement;
+mod sums;
 mod warp;
 
+pub use focus::Focus;
 pub use policy::Policy;
 
 use super::ProgramCase;
 use super::syntax::{Expr, Extent, Function, Program, Statement, Storage, Variable, WARP};
 use crate::number::{Ty, Value};
 use arbitrary::Unstructured;
+use policy::BoundKind;
 use range::Range;
 
 /// The choices that some bytes make. When the bytes run out, each choice is the first.
@@ -94,6 +99,8 @@ struct Generator<'a, 'b> {
     visible: Vec<Visible>,
     /// The array that lanes share, and how they may use it here.
     shared: Option<memory::SharedArray>,
+    /// The sums of the loops around this point, each once for every statement that may still add to it.
+    terms: Vec<usize>,
     statements_left: usize,
     labels: usize,
     /// The result type of the function that is being made.
@@ -116,6 +123,7 @@ pub fn generate(bytes: &mut Unstructured, policy: &Policy) -> ProgramCase {
         ranges: Vec::new(),
         visible: Vec::new(),
         shared: None,
+        terms: Vec::new(),
         statements_left: 0,
         labels: 0,
         result: None,
@@ -195,6 +203,9 @@ impl Generator<'_, '_> {
         for number in 0..=self.choices.below(self.policy.most_inputs) {
             self.input(number == 0);
         }
+        if self.policy.bounds.iter().any(|(kind, _)| *kind == BoundKind::Unmasked) {
+            self.count_input();
+        }
         let (context, mut body) = (Context::outermost(Together::All), Vec::new());
         self.global_arrays(&mut body);
         for _ in 0..=self.choices.below(1 + count / 8) {
@@ -220,6 +231,16 @@ impl Generator<'_, '_> {
         let is_small = ty.is_integer() && ty != Ty::Bool && self.choices.chance(self.policy.small_input_chance);
         let range = is_small.then(|| (if ty.is_signed_integer() { self.choices.pick(&[-100, 0]) } else { 0 }, 100));
         let index = self.add(variable, range);
+        self.show(index, false);
+    }
+
+    /// An input that is small enough to be a loop's bound as it is, so that the compiler knows no limit for the loop.
+    fn count_input(&mut self) {
+        let (storage, extent) =
+            self.choices.pick(&[(Storage::Input, Extent::PerLane), (Storage::Parameter, Extent::Single)]);
+        let (ty, least) = self.choices.pick(&[(Ty::I32, 0), (Ty::I32, 0), (Ty::I32, -1), (Ty::U32, 0)]);
+        let range = (least, self.choices.pick(&[5, 9, 9, 13]));
+        let index = self.add(Variable::scalar(storage, ty, extent), Some(range));
         self.show(index, false);
     }
 

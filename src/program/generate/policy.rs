@@ -43,6 +43,10 @@ pub enum StatementKind {
     Exchange,
     /// A branch that tells something of a variable, which its arms then use.
     KnownValue,
+    /// A loop with variables that it only adds to.
+    Sum,
+    /// An assignment to one half of a variable.
+    Splice,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -58,6 +62,8 @@ pub enum ValueKind {
     Conversion,
     /// An expression that the program already has.
     Repeat,
+    /// An integer that has one of two values, such as a single bit or a mask.
+    TwoValued,
     Call,
 }
 
@@ -89,6 +95,8 @@ pub enum BoundKind {
     Constant,
     Uniform,
     PerLane,
+    /// A variable that is small without a mask: an input, or the counter of another loop.
+    Unmasked,
 }
 
 /// A weight is relative to the others in its list. A chance is in percent.
@@ -139,6 +147,12 @@ pub struct Policy {
     pub global_array_chance: u32,
     /// That a loop keeps its lanes together, so that they can work together in it.
     pub converged_loop_chance: u32,
+    /// That a comparison has a loop's counter on one side.
+    pub counter_test_chance: u32,
+    /// That a loop whose counter is kept does nothing but count.
+    pub empty_loop_chance: u32,
+    /// That lanes use atomics between two barriers.
+    pub atomic_chance: u32,
     /// As in 90 for sm_90.
     pub arch: u32,
 }
@@ -166,7 +180,7 @@ impl Policy {
 
     /// For a toolkit's release, as major and minor, and an architecture, as in 90 for sm_90.
     pub fn draw(bytes: &mut Unstructured, release: (u32, u32), arch: u32) -> Policy {
-        use {LeafKind as L, NumberKind as N, StatementKind as S, ValueKind as V};
+        use {BoundKind as B, LeafKind as L, NumberKind as N, StatementKind as S, ValueKind as V};
         let choices = &mut Choices(bytes);
         let mut types = swarm(
             choices,
@@ -191,7 +205,7 @@ impl Policy {
         let mut statements = swarm(choices, 4, &[
             (S::Assign, 12), (S::Declare, 5), (S::Branch, 8), (S::Output, 2), (S::Loop, 8), (S::Switch, 2),
             (S::Jump, 5), (S::Return, 1), (S::ForwardGoto, 1), (S::BackwardGoto, 1), (S::GotoIntoLoop, 1),
-            (S::DeclareAggregate, 5), (S::Copy, 3), (S::Memcpy, 3), (S::Flag, 4),
+            (S::DeclareAggregate, 5), (S::Copy, 3), (S::Memcpy, 3), (S::Flag, 4), (S::Sum, 1), (S::Splice, 1),
         ]);
         if choices.chance(40) {
             statements.extend(swarm(choices, 1, &[(S::WarpOperation, 6), (S::MaskedBranch, 2), (S::Exchange, 4)]));
@@ -210,7 +224,7 @@ impl Policy {
             #[rustfmt::skip]
             values: swarm(choices, 2, &[
                 (V::Leaf, 4), (V::Operator, 10), (V::Function, 4), (V::Select, 2), (V::Condition, 1),
-                (V::Conversion, 3), (V::Repeat, 2),
+                (V::Conversion, 3), (V::Repeat, 2), (V::TwoValued, 1),
             ]).into_iter().chain([(V::Call, 3)]).collect(),
             leaves: swarm(
                 choices,
@@ -223,9 +237,7 @@ impl Policy {
                 &[(N::Tiny, 8), (N::Small, 4), (N::Power, 3), (N::Edge, 3), (N::FloatBits, 3), (N::Random, 1)],
             ),
             inputs: vec![(N::Tiny, 3), (N::Small, 3), (N::Power, 1), (N::Edge, 4), (N::Random, 3)],
-            bounds: [BoundKind::Constant, BoundKind::Uniform, BoundKind::PerLane]
-                .map(|it| (it, choices.pick(&[1, 4])))
-                .into(),
+            bounds: swarm(choices, 3, &[(B::Constant, 1), (B::Uniform, 1), (B::PerLane, 1), (B::Unmasked, 1)]),
             types,
             #[rustfmt::skip]
             operators: swarm(choices, 2, &[
@@ -245,6 +257,9 @@ impl Policy {
             small_input_chance: 30,
             global_array_chance: choices.pick(&[0, 0, 50]),
             converged_loop_chance: 60,
+            counter_test_chance: choices.pick(&[0, 20]),
+            empty_loop_chance: 3,
+            atomic_chance: 45,
             arch,
         };
         if choices.chance(INSTRUCTIONS_CHANCE) {

@@ -21,7 +21,7 @@ impl Generator<'_, '_> {
         let has_room = can_nest && context.can_declare && self.statements_left > FRAME_STATEMENTS;
         let can_repeat = context.iterations * 2 <= self.policy.most_nested_iterations;
         let is_possible = |kind: StatementKind| match kind {
-            Assign | Copy | Memcpy => true,
+            Assign | Copy | Memcpy | Splice => true,
             Output => self.result.is_none(),
             Declare => context.can_declare && self.statements_left > 1,
             DeclareAggregate => context.can_declare && self.statements_left > FRAME_STATEMENTS,
@@ -32,12 +32,16 @@ impl Generator<'_, '_> {
             Jump => self.statements_left > 1 && (context.can_break || context.can_continue || context.exit.is_some()),
             Return => self.statements_left > 1 && context.can_return,
             ForwardGoto => has_room,
+            Sum => can_nest && can_repeat && context.can_declare,
             BackwardGoto | GotoIntoLoop => has_room && can_repeat,
             WarpOperation => context.lanes != Together::Unknown,
             MaskedBranch => has_room && context.lanes != Together::Unknown,
             Exchange => has_room && context.lanes == Together::All && self.shared.is_some(),
         };
-        let possible: Vec<_> = self.policy.statements.iter().copied().filter(|(kind, _)| is_possible(*kind)).collect();
+        let mut possible: Vec<_> =
+            self.policy.statements.iter().copied().filter(|(kind, _)| is_possible(*kind)).collect();
+        // A summing loop mostly adds.
+        possible.extend((!self.terms.is_empty()).then(|| (Assign, possible.iter().map(|it| 2 * it.1).sum())));
         let before = block.len();
         match self.choices.weighted(&possible) {
             Assign => {}
@@ -48,6 +52,8 @@ impl Generator<'_, '_> {
             Flag => self.flag(context, block),
             Switch => self.switch(context, block),
             Loop => self.counted_loop(context, block),
+            Sum => self.summing_loop(context, block),
+            Splice => self.splice(block),
             Jump => self.jump(context, block),
             Return => self.early_return(block),
             ForwardGoto => self.forward_goto(context, block),
@@ -145,7 +151,7 @@ impl Generator<'_, '_> {
     }
 
     pub(super) fn assignment(&mut self, block: &mut Vec<Statement>) {
-        if self.atomic(block) {
+        if self.atomic(block) || self.term(block) {
             return;
         }
         let target = match self.choices.weighted(&self.policy.leaves) {
@@ -169,7 +175,7 @@ impl Generator<'_, '_> {
         self.push(block, Statement::Evaluate(assignment));
     }
 
-    fn compound_assignment(&mut self, place: Place, ty: Ty) -> Expr {
+    pub(super) fn compound_assignment(&mut self, place: Place, ty: Ty) -> Expr {
         let symbol = Some(self.choices.weighted(&self.policy.operators)).filter(|it| !matches!(*it, "~" | "negate"));
         let (symbol, wide) = (symbol.unwrap_or("+"), ty.promoted());
         let args = [Expr::Read(place.clone(), ty).cast(wide), self.right_operand(symbol, wide, self.policy.most_depth)];

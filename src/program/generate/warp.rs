@@ -27,7 +27,12 @@ impl Generator<'_, '_> {
         let op = self.choices.pick(&WarpOp::ALL.into_iter().filter(is_possible).collect::<Vec<_>>());
         let ty =
             Some(self.any_type().promoted()).filter(|ty| op.value_types().contains(ty)).unwrap_or(op.value_types()[0]);
-        let value = if op.is_vote() { self.condition(1).cast(ty) } else { self.value(ty, 1) };
+        let value = match () {
+            _ if op.is_vote() => self.condition(1).cast(ty),
+            // Only ptxas knows what comes of a literal here, and learns it late.
+            _ if self.choices.chance(self.policy.literal_value_chance) => self.literal(ty),
+            _ => self.value(ty, 1),
+        };
         let value = if op.is_match() && self.choices.chance(50) { self.below(value, 2) } else { value };
         let mut args = vec![mask.clone(), value];
         if op.is_shuffle() && is_whole_warp {
@@ -40,7 +45,11 @@ impl Generator<'_, '_> {
             let first = Expr::named("-", [Expr::named("__ffs", [mask.cast(Ty::I32)]), Expr::number(Ty::I32, 1)]);
             args.extend([first, Expr::number(Ty::I32, WARP as i128)]);
         }
-        let target = self.scalar(|_, it| it.is_writable);
+        // In a loop, the next round may then branch on the result.
+        let tested = self.comparisons.last().and_then(|[left, _]| left.place()).map(|place| place.variable);
+        let tested = tested.filter(|_| context.iterations > 1);
+        let target = self.scalar(|_, it| it.is_writable && Some(it.variable) == tested);
+        let target = target.or_else(|| self.scalar(|_, it| it.is_writable));
         if op == WarpOp::MatchAll {
             args.push(Expr::variable(self.declare_as(Expr::number(Ty::I32, 0), context, block), Ty::I32));
         }
@@ -84,7 +93,7 @@ impl Generator<'_, '_> {
         let Some(outer @ SharedArray { variable, .. }) = self.shared else { return };
         let ty = self.program.variables[variable].element.fields()[0].ty;
         let atomics: Vec<_> = Atomic::ALL.into_iter().filter(|atomic| atomic.types().contains(&ty)).collect();
-        let usage = match self.choices.pick_if(45, &atomics) {
+        let usage = match self.choices.pick_if(self.policy.atomic_chance, &atomics) {
             Some(atomic) => Usage::Atomic(atomic),
             None if self.choices.chance(60) => Usage::ReadOnly,
             None => Usage::Exclusive(self.choices.between(1, WARP as i128 - 1) as u32),
@@ -120,7 +129,8 @@ impl Generator<'_, '_> {
         let SharedArray { variable, usage: Usage::Atomic(atomic) } = self.shared? else { return None };
         let count = self.choices.pick(&[1, 4, WARP]);
         let index = if count == 1 { Box::new(Expr::number(Ty::I32, 0)) } else { self.index(count) };
-        let value = self.second_operand(self.program.variables[variable].element.fields()[0].ty, 1);
+        let ty = self.program.variables[variable].element.fields()[0].ty;
+        let value = if self.choices.chance(35) { self.two_valued(ty, 0) } else { self.second_operand(ty, 1) };
         Some(Statement::Atomic(atomic, Place { variable, index: Some(index), part: Part::Whole }, value))
     }
 

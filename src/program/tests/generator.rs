@@ -12,6 +12,44 @@ fn every_program_is_valid_and_decided() {
     }
 }
 
+/// What only a focus makes often.
+fn focused_details(program: &Program, found: &mut BTreeSet<&str>) {
+    let is_given = |expr: &Expr| expr.place().is_some_and(|place| program.variables[place.variable].is_given());
+    program.each_statement(&mut |statement| match statement {
+        Statement::Loop(it) => {
+            let bound = it.condition.children().get(1).copied().filter(|bound| bound.place().is_some());
+            found.extend(bound.map(|bound| if is_given(bound) { "input as bound" } else { "counter as bound" }));
+            found.extend(it.body.is_empty().then_some("empty loop"));
+            let adds_signed = |it: &Statement| {
+                matches!(it, Statement::Evaluate(Expr::Assign(it)) if it.ty == Ty::I32 && it.op.is_some_and(|op| op.name == "+") && it.value.op().is_some())
+            };
+            found.extend(it.body.iter().any(adds_signed).then_some("signed sum"));
+        }
+        Statement::Atomic(.., value) if value.op().is_some_and(|op| op.name == "?:") => found.extend(["atomic of a choice"]),
+        _ => {}
+    });
+    program.each_expr(&mut |expr| match expr {
+        Expr::Warp(op, args) if op.is_shuffle() && args[1].literal().is_some() => found.extend(["shuffled literal"]),
+        Expr::Apply(op, _) if op.name == "ptx_mov_b64_join2" => found.extend(["joined halves"]),
+        _ => {}
+    });
+}
+
+#[test]
+fn focused_programs_are_valid_and_decided_and_have_what_they_are_about() {
+    use crate::program::generate::Focus::*;
+    let mut found = BTreeSet::new();
+    for (seed, focus) in (0..1500).zip([Sums, Counters, Warps, Atomics, Parts].into_iter().cycle()) {
+        let mut bytes = [0; 64];
+        fastrand::Rng::with_seed(!seed).fill(&mut bytes);
+        let case = generated_with(seed, |it| *it = it.clone().focused(focus, &mut Unstructured::new(&bytes)));
+        assert_eq!((case.program.check(), case.expected().err()), (Ok(()), None), "{case}");
+        assert_eq!(ProgramCase::parse(&case.to_string()).unwrap(), case);
+        focused_details(&case.program, &mut found);
+    }
+    assert_eq!(found.len(), 7, "{found:?}");
+}
+
 #[test]
 fn any_bytes_give_a_decided_program() {
     for (length, byte) in

@@ -19,6 +19,8 @@ pub static IDIOMS: LazyLock<Vec<Idiom>> =
     LazyLock::new(|| [include_str!("integers.txt"), include_str!("floats.txt")].into_iter().flat_map(read).collect());
 pub static NEIGHBOURS: LazyLock<Vec<Idiom>> = LazyLock::new(|| read(include_str!("neighbours.txt")));
 pub static ABSORBED: LazyLock<Vec<Idiom>> = LazyLock::new(|| read(include_str!("absorbed.txt")));
+pub static KNOWN: LazyLock<Vec<Idiom>> = LazyLock::new(|| read(include_str!("known.txt")));
+pub static MODIFIERS: LazyLock<Vec<Idiom>> = LazyLock::new(|| read(include_str!("modifiers.txt")));
 
 #[rustfmt::skip]
 const TYPE_NAMES: [(&str, Ty); 14] = [

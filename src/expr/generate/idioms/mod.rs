@@ -3,6 +3,7 @@
 //! A part of each batch goes through all the idioms in passes. The first pass has each as it is, and every later one
 //! has its next change. The rest of the batch is composed at random.
 
+mod chains;
 mod changes;
 mod compose;
 mod library;
@@ -13,11 +14,13 @@ use super::menu::Topic::{Bfloat16, Half, Instructions, Plain};
 use super::menu::{Menu, Menus, Topic, is_instruction};
 use super::order::{SpreadOrder, rng_for};
 use super::probes;
-use crate::expr::lang::Case;
+use crate::expr::lang::{Binding, Case};
 use crate::ops::Op;
+use chains::Chains;
 use compose::Composer;
 use fastrand::Rng;
 use rustc_hash::FxHashSet;
+use std::sync::OnceLock;
 use surroundings::Surroundings;
 
 #[rustfmt::skip]
@@ -32,12 +35,15 @@ const SINGLES: u64 = 720;
 const SINGLES_OF_HALVES: u64 = 240;
 /// Few operations give few cases, so a batch is not always filled.
 const MOST_COMPOSITIONS: usize = 2000;
+/// Of the chains, one in so many has only kernel parameters, beside those that any case may get.
+const PARAMETER_PERIOD: usize = 5;
 const MOST_VARIANTS: usize = 32;
 
 pub struct Idioms {
     menus: Menus,
     /// For each menu.
     composers: Vec<Composer>,
+    chains: Vec<OnceLock<Chains>>,
     surroundings: Surroundings,
     seed: u64,
     runs_code: bool,
@@ -47,7 +53,8 @@ impl Idioms {
     pub fn new(ops: &[&'static Op], seed: u64, runs_code: bool) -> Idioms {
         let menus = Menus::new(ops, &TURNS);
         let composers = menus.all.iter().map(|menu| Composer::new(menu.topic)).collect();
-        Idioms { composers, menus, surroundings: Surroundings::new(), seed, runs_code }
+        let chains = menus.all.iter().map(|_| OnceLock::new()).collect();
+        Idioms { composers, chains, menus, surroundings: Surroundings::new(), seed, runs_code }
     }
 
     /// Empty if none of the operations is cheap and exact.
@@ -76,11 +83,28 @@ impl Idioms {
 
     /// Instructions and intrinsics, each amid operations that may be merged into it. Empty if the turn has none.
     pub fn surrounded_batch(&self, number: u64) -> Vec<Case> {
+        self.drawn_batch(number, "surroundings", |_, menu, rng| self.surroundings.draw(menu, rng))
+    }
+
+    /// Instructions and intrinsics that feed each other. Empty if the turn has none.
+    pub fn chained_batch(&self, number: u64) -> Vec<Case> {
+        let draw = |index: usize, menu: &Menu, rng: &mut Rng| {
+            self.chains[index].get_or_init(|| Chains::new(menu)).draw(menu, rng)
+        };
+        let mut cases = self.drawn_batch(number, "chains", draw);
+        // ptxas has rules of its own for operands in constant memory and in uniform registers.
+        let leaves = cases.iter_mut().step_by(PARAMETER_PERIOD).flat_map(|case| &mut case.leaves);
+        leaves.filter(|leaf| leaf.value.is_none()).for_each(|leaf| leaf.binding = Binding::Parameter);
+        cases
+    }
+
+    /// `draw` gets the menu of the turn, with its index.
+    fn drawn_batch(&self, number: u64, name: &str, draw: impl Fn(usize, &Menu, &mut Rng) -> Option<Case>) -> Vec<Case> {
         let topic = SURROUNDED_TURNS[(number % SURROUNDED_TURNS.len() as u64) as usize];
-        let Some(menu) = self.menus.all.iter().find(|menu| menu.topic == topic) else { return Vec::new() };
-        let rng = &mut rng_for((self.seed, number, "surroundings"));
+        let Some(index) = self.menus.all.iter().position(|menu| menu.topic == topic) else { return Vec::new() };
+        let (menu, rng) = (&self.menus.all[index], &mut rng_for((self.seed, number, name)));
         let (mut seen, mut spent) = (FxHashSet::default(), 0);
-        let cases = (0..MOST_COMPOSITIONS).filter_map(|_| self.finished(self.surroundings.draw(menu, rng), menu, rng));
+        let cases = (0..MOST_COMPOSITIONS).filter_map(|_| self.finished(draw(index, menu, rng), menu, rng));
         let is_within_budget = |case: &Case| {
             spent += cost(case);
             spent <= BATCH_COST

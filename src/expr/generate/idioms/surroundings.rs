@@ -19,7 +19,7 @@ const MOST_TRIES: usize = 4;
 pub struct Surroundings(ByType);
 
 /// Compilers have most rules for an instruction's plain forms, so of a few rows of one concept it has the shortest name.
-fn central_row(menu: &Menu, rng: &mut Rng) -> Option<&'static Op> {
+pub fn central_row(menu: &Menu, rng: &mut Rng) -> Option<&'static Op> {
     let rows = menu.featured_concept(rng)?;
     (0..rng.usize(1..=6)).filter_map(|_| one_of(rows, rng)).min_by_key(|op| op.name.len())
 }

@@ -1,5 +1,5 @@
 use super::changes::Kind;
-use super::library::{ABSORBED, IDIOMS, Idiom, NEIGHBOURS};
+use super::library::{ABSORBED, IDIOMS, Idiom, KNOWN, MODIFIERS, NEIGHBOURS};
 use super::*;
 use crate::expr::generate::tests::{assert_well_formed, every_op};
 use crate::expr::lang::case_file::read_case;
@@ -17,7 +17,7 @@ fn every_template_parses_in_each_of_its_types_and_gives_usable_cases() {
     let (rng, ops) = (&mut Rng::with_seed(1), every_op());
     let menus = [Plain, Half, Bfloat16].map(|topic| Menu::new(&ops, topic));
     let mut failures = Vec::new();
-    for idiom in IDIOMS.iter().chain(NEIGHBOURS.iter()).chain(ABSORBED.iter()) {
+    for idiom in [&IDIOMS, &NEIGHBOURS, &ABSORBED, &KNOWN, &MODIFIERS].into_iter().flat_map(|it| it.iter()) {
         for _ in 0..2 {
             let (text, declared) = idiom.written(rng);
             failures.extend(parse(&text, &declared).err().map(|error| format!("{idiom:?}: {error}")));
@@ -129,4 +129,26 @@ fn a_repeated_operation_carries_its_result_through_one_operand() {
     let made: HashSet<String> = (0..100).map(|_| compose::repeated(&case, rng).unwrap().expression()).collect();
     assert!(made.contains("((x - (y >> 5)) - (y >> 5)) - (y >> 5)") && made.contains("x - (x - (y >> 5))"));
     assert_eq!(made.len(), 8);
+}
+
+#[test]
+fn chained_batches_link_instructions_in_each_way() {
+    let idioms = Idioms::new(&every_op(), 8, true);
+    let (cases, mut found) = ([0, 2].map(|number| idioms.chained_batch(number)).concat(), HashSet::new());
+    cases.iter().step_by(3).for_each(assert_well_formed);
+    for (case, node) in cases.iter().flat_map(|case| case.expr.nodes().map(move |node| (case, node))) {
+        let Some(op) = node.op().filter(|op| is_instruction(op)) else { continue };
+        let literals: Vec<Value> = node.args().iter().filter_map(|it| case.leaves[it.leaf()?].value).collect();
+        let is_fed_by = |test: &dyn Fn(&Op) -> bool| node.args().iter().any(|arg| arg.ops().any(test));
+        let links = [
+            ("float as pair", op.name == "ptx_mov_b32_to_f16x2" && is_fed_by(&|it| it.result == Ty::F32)),
+            ("pair as word", op.name == "ptx_mov_b32_from_f16x2"),
+            ("lane of its kin", op.result == Ty::F16 && is_fed_by(&|it| it.name == format!("{}x2", op.name))),
+            ("negated carry", op.concept == "carry" && is_fed_by(&|it| it.concept == "integer-negate")),
+            ("several zeros", literals.iter().filter(|it| it.is_zero()).count() > 1),
+            ("huge count", op.concept == "shift" && literals.iter().any(|it| it.rank() > 1 << 30)),
+        ];
+        found.extend(links.into_iter().filter(|link| link.1).map(|link| link.0));
+    }
+    assert_eq!(found.len(), 6, "{found:?}");
 }

@@ -1,0 +1,212 @@
+//! Instructions that feed each other: across types, through modifiers, and on operands of which much is known.
+
+use super::compose::{ByType, by_type};
+use super::library::{KNOWN, MODIFIERS};
+use super::surroundings::central_row;
+use crate::expr::generate::constants::one_of;
+use crate::expr::generate::draft::{Draft, integer, is_word};
+use crate::expr::generate::edges;
+use crate::expr::generate::finishing::respelled;
+use crate::expr::generate::menu::{Menu, is_instruction};
+use crate::expr::generate::operands::{is_alike, is_control};
+use crate::expr::lang::{Case, Expr, Row, Ty, Value};
+use crate::expr::oracle::nominal_result;
+use crate::ops::{Domain, Family, Op};
+use fastrand::Rng;
+use rustc_hash::FxHashSet;
+use std::collections::BTreeMap;
+
+/// The chances, in percent, of a case in which two values of few bits meet, of a modifier between two instructions,
+/// of a second operand that is fed too, of a third link, and of a count or selector that is an edge of its type.
+const MEETING_CHANCE: u8 = 15;
+const MODIFIER_CHANCE: u8 = 35;
+const SECOND_FEED_CHANCE: u8 = 15;
+const LONGER_CHANCE: u8 = 20;
+const EXTREME_CONTROL_CHANCE: u8 = 25;
+const FLAG_PROBES: usize = 40;
+const MOST_TRIES: usize = 8;
+
+/// Rows in one list for each concept.
+type Concepts = Vec<Vec<&'static Op>>;
+
+pub struct Chains {
+    known: ByType,
+    modifiers: ByType,
+    /// The instructions that give one of two numbers, such as `set` or a lone carry.
+    flags: Concepts,
+    /// By their stem, in whatever type.
+    kin: BTreeMap<&'static str, Concepts>,
+}
+
+/// As `min` for `min.f16x2`. A function of C++ has its concept.
+fn stem(op: &'static Op) -> &'static str {
+    let own = op.name.strip_prefix("ptx_").filter(|_| !matches!(op.family, Family::Carry | Family::Predicated));
+    own.and_then(|name| name.split('_').next()).unwrap_or(op.concept)
+}
+
+fn is_flag(op: &Op) -> bool {
+    let (rng, mut results) = (&mut Rng::with_seed(0), FxHashSet::default());
+    let has_few_results = (0..FLAG_PROBES).all(|_| {
+        let args: Row = op.params.iter().filter_map(|&ty| one_of(edges::special(ty), rng)).collect();
+        results.extend(nominal_result(op, &args).map(|it| it.bits));
+        results.len() <= 2
+    });
+    has_few_results && results.len() == 2
+}
+
+fn by_concept(rows: &[&'static Op]) -> Concepts {
+    rows.chunk_by(|a, b| a.concept == b.concept).map(Vec::from).collect()
+}
+
+/// Each concept is as likely as any other.
+fn row_among(concepts: &Concepts, rng: &mut Rng) -> Option<&'static Op> {
+    one_of(rng.choice(concepts)?, rng)
+}
+
+/// A plain form of an instruction, or any.
+fn any_row(menu: &Menu, rng: &mut Rng) -> Option<&'static Op> {
+    if rng.bool() { central_row(menu, rng) } else { one_of(menu.featured_concept(rng)?, rng) }
+}
+
+fn chance(percent: u8, rng: &mut Rng) -> bool {
+    rng.u8(..100) < percent
+}
+
+impl Chains {
+    pub fn new(menu: &Menu) -> Chains {
+        let mut stems = BTreeMap::<_, Vec<_>>::new();
+        menu.cheap().for_each(|op| stems.entry(stem(op)).or_default().push(op));
+        let flags = menu.cheap().filter(|op| is_instruction(op) && op.result != Ty::Bool && is_flag(op));
+        Chains {
+            known: by_type(&KNOWN),
+            modifiers: by_type(&MODIFIERS),
+            flags: by_concept(&flags.collect::<Vec<_>>()),
+            kin: stems.into_iter().map(|(stem, rows)| (stem, by_concept(&rows))).collect(),
+        }
+    }
+
+    pub fn draw(&self, menu: &Menu, rng: &mut Rng) -> Option<Case> {
+        let mut chain = Chain { chains: self, menu, draft: Draft::default(), rng };
+        let is_meeting = menu.topic.own_types().is_empty() && chance(MEETING_CHANCE, chain.rng);
+        let expr = if is_meeting { chain.meeting()? } else { any_row(menu, chain.rng).and_then(|op| chain.fed(op))? };
+        let expr = chain.modified(expr, if is_meeting { 50 } else { 15 })?;
+        Some(chain.draft.finish(&expr))
+    }
+}
+
+/// One case under construction, from its result backwards.
+struct Chain<'a> {
+    chains: &'a Chains,
+    menu: &'a Menu,
+    draft: Draft,
+    rng: &'a mut Rng,
+}
+
+impl Chain<'_> {
+    /// Mostly as instructions, since nvcc would know as much of it as ptxas does.
+    fn template(&mut self, templates: &ByType, ty: Ty) -> Option<Case> {
+        let ty = if ty.is_integer() { integer(ty.width().max(16), self.rng.bool()) } else { ty };
+        let case = one_of(&templates[ty as usize], self.rng)?.draw(self.rng)?;
+        if chance(75, self.rng) { respelled(&case, self.menu, 100, self.rng) } else { Some(case) }
+    }
+
+    fn modified(&mut self, expr: Expr, percent: u8) -> Option<Expr> {
+        if expr.ty() == Ty::Bool || !chance(percent, self.rng) {
+            return Some(expr);
+        }
+        let modifier = self.template(&self.chains.modifiers, expr.ty())?;
+        let (place, leaf) = modifier.leaves.iter().enumerate().find(|(_, leaf)| leaf.value.is_none())?;
+        let (variable, expr) =
+            (Expr::Leaf(self.draft.leaves.len() + place, leaf.ty), self.draft.converted(expr, leaf.ty)?);
+        Some(self.draft.adopt(&modifier).replaced(&variable, &expr))
+    }
+
+    fn known(&mut self, ty: Ty) -> Option<Expr> {
+        let case = self.template(&self.chains.known, ty)?;
+        Some(self.draft.adopt(&case))
+    }
+
+    /// A value for an operand of `user`, in the operand's type.
+    fn source(&mut self, user: &'static Op, ty: Ty) -> Option<Expr> {
+        let kind = self.rng.u8(..10);
+        let expr = if kind < 3 && ty != Ty::Bool {
+            self.known(ty)?
+        } else {
+            let may_differ = ty != Ty::Bool && chance(if ty.is_integer() { 20 } else { 50 }, self.rng);
+            let draw = |_| match kind {
+                ..4 if ty != Ty::Bool => row_among(&self.chains.flags, self.rng),
+                4..7 if ty != Ty::Bool => row_among(self.chains.kin.get(stem(user))?, self.rng),
+                _ => any_row(self.menu, self.rng),
+            };
+            let rows: Vec<_> = (0..MOST_TRIES).filter_map(draw).collect();
+            let op = *rows.iter().find(|op| may_differ || is_alike(op.result, ty)).or(rows.first())?;
+            if chance(LONGER_CHANCE, self.rng) { self.fed(op)? } else { self.unfed(op)? }
+        };
+        let expr = self.draft.bridged(expr, ty, self.rng)?;
+        self.modified(expr, MODIFIER_CHANCE)
+    }
+
+    fn data_param(&mut self, op: &Op) -> Option<usize> {
+        let is_data = |&param: &usize| {
+            !matches!(op.domains[param], Domain::Only(_)) && (!is_control(op, param) || self.rng.u8(..4) == 0)
+        };
+        let params: Vec<usize> = (0..op.params.len()).filter(is_data).collect();
+        one_of(&params, self.rng)
+    }
+
+    fn fed(&mut self, op: &'static Op) -> Option<Expr> {
+        let mut given = vec![None; op.params.len()];
+        for _ in 0..=u8::from(chance(SECOND_FEED_CHANCE, self.rng)) {
+            let param = self.data_param(op)?;
+            given[param] = Some(self.source(op, op.params[param])?);
+        }
+        self.completed(op, given)
+    }
+
+    fn unfed(&mut self, op: &'static Op) -> Option<Expr> {
+        let (mut given, param) = (vec![None; op.params.len()], self.data_param(op)?);
+        given[param] = Some(self.draft.some_variable(op.params[param], self.rng)).filter(|it| it.ty() != Ty::Bool);
+        self.completed(op, given)
+    }
+
+    /// Fills the other operands. Often they make the instruction a simpler one: all are one plain literal, some are
+    /// zero, or they repeat an operand.
+    fn completed(&mut self, op: &'static Op, mut given: Vec<Option<Expr>>) -> Option<Expr> {
+        let (manner, plain) = (self.rng.u8(..10), one_of(&[0, 0, 0, 1, -1], self.rng)?);
+        let first = given.iter().flatten().next().cloned();
+        for (param, &ty) in op.params.iter().enumerate() {
+            let number = |n: i8| match ty.lane() {
+                Some(lane) => Value::pair(ty, [Value::from_f64(lane, n.into()); 2]),
+                None if ty.is_float() => Value::from_f64(ty, n.into()),
+                None => Value::from_rank(ty, n.into()),
+            };
+            given[param] = match manner {
+                _ if given[param].is_some() || ty == Ty::Bool || matches!(op.domains[param], Domain::Only(_)) => {
+                    continue;
+                }
+                _ if is_control(op, param) => {
+                    let is_extreme = is_instruction(op) && chance(EXTREME_CONTROL_CHANCE, self.rng);
+                    one_of(edges::special(ty), self.rng).filter(|_| is_extreme).map(|it| self.draft.literal(it))
+                }
+                0 | 1 => Some(self.draft.literal(number(plain))),
+                2 | 3 => self.rng.bool().then(|| self.draft.literal(number(0))),
+                4 => first.clone().filter(|it| is_alike(it.ty(), ty)),
+                _ => None,
+            };
+        }
+        self.draft.completed(op, given, self.rng)
+    }
+
+    /// Two values of few bits under one operator, which a compiler may then apply to their conditions.
+    fn meeting(&mut self) -> Option<Expr> {
+        let ty = integer(one_of(&[16, 32, 32, 32, 64], self.rng)?, self.rng.bool());
+        let mut operand = || {
+            let flag = row_among(&self.chains.flags, self.rng).filter(|op| is_word(op.result) && chance(70, self.rng));
+            let expr = if let Some(op) = flag { self.unfed(op)? } else { self.known(ty)? };
+            let expr = self.draft.converted(expr, ty)?;
+            self.modified(expr, 15)
+        };
+        let operands = vec![operand()?, operand()?];
+        self.draft.operator(one_of(&["&", "|", "^", "+", "-", "*", "==", "<"], self.rng)?, operands)
+    }
+}
