@@ -36,7 +36,7 @@ impl Draft {
     }
 
     /// A comparison of one of the variables.
-    fn some_condition(&mut self, ty: Ty, rng: &mut Rng) -> Option<Expr> {
+    pub fn some_condition(&mut self, ty: Ty, rng: &mut Rng) -> Option<Expr> {
         let ty = if ty == Ty::Bool || ty.is_pair() { Ty::I32 } else { ty };
         let left = self.some_variable(ty, rng);
         let right = match rng.bool() {

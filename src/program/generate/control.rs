@@ -194,7 +194,13 @@ impl Generator<'_, '_> {
         let steps_first = kind != LoopKind::For && self.choices.chance(50);
         inner.can_continue = kind == LoopKind::For || steps_first;
         let is_empty = is_counter_kept && self.choices.chance(self.policy.empty_loop_chance);
-        let (mut body, mut steps) = (if is_empty { Vec::new() } else { self.block(&inner) }, Vec::new());
+        let (mut body, mut steps) = (Vec::new(), Vec::new());
+        match () {
+            _ if is_empty => {}
+            // A loop that is one test of its counter can be split where the outcome changes.
+            _ if self.choices.chance(self.policy.counter_test_chance / 2) => self.branch(&inner, &mut body),
+            _ => body = self.block(&inner),
+        }
         match kind {
             LoopKind::For => steps.push(counter.step),
             _ => body.insert(if steps_first { 0 } else { body.len() }, Statement::Evaluate(counter.step)),

@@ -179,8 +179,8 @@ impl Generator<'_, '_> {
         let left = self.read_of(counter);
         let ty = self.choices.pick(&[left.ty().promoted(), other_signedness(left.ty().promoted())]);
         let other = self.scalar(|this, it| it.variable != counter && this.ranges[it.variable].is_some());
-        let other = other.filter(|_| self.choices.chance(60)).map(|(variable, own)| Expr::variable(variable, own));
-        let mut operands = [left.cast(ty), other.unwrap_or_else(|| self.second_operand(ty, 0)).cast(ty)];
+        let other = other.filter(|_| self.choices.chance(40)).map(|(variable, own)| Expr::variable(variable, own));
+        let mut operands = [left.cast(ty), other.unwrap_or_else(|| self.leaf(ty)).cast(ty)];
         operands.swap(0, self.choices.below(2));
         Some(operands)
     }

@@ -56,8 +56,8 @@ impl Policy {
             }
             Focus::Counters => {
                 #[rustfmt::skip]
-                let statements = swarm(choices, 4, &[
-                    (S::Assign, 5), (S::Loop, 8), (S::Branch, 4), (S::Jump, 5), (S::Output, 2), (S::Sum, 2),
+                let statements = swarm(choices, 5, &[
+                    (S::Assign, 5), (S::Loop, 8), (S::Branch, 5), (S::Jump, 4), (S::Output, 4), (S::Sum, 2),
                     (S::GotoIntoLoop, 3),
                 ]);
                 Policy {
@@ -65,8 +65,9 @@ impl Policy {
                     statements,
                     leaves: [(L::Part, 5)].into_iter().chain(short.leaves).collect(),
                     global_array_chance: choices.pick(&[0, 80]),
-                    counter_test_chance: 60,
-                    empty_loop_chance: 30,
+                    most_nesting: 3,
+                    counter_test_chance: 70,
+                    empty_loop_chance: 20,
                     ..short
                 }
             }
@@ -74,12 +75,16 @@ impl Policy {
                 statements: swarm(
                     choices,
                     4,
-                    &[(S::Assign, 3), (S::WarpOperation, 8), (S::Loop, 5), (S::Branch, 6), (S::Flag, 2)],
+                    &[(S::Assign, 3), (S::WarpOperation, 7), (S::Loop, 8), (S::Branch, 6), (S::Flag, 2)],
                 ),
                 statement_counts: choices.pick(&[(8, 14), (10, 20)]),
                 most_block_statements: 3,
                 bounds: vec![(B::Constant, 6), (B::Uniform, 1), (B::Unmasked, 1)],
-                literal_value_chance: 45,
+                most_nesting: 2,
+                most_inputs: 2,
+                same_variable_chance: 60,
+                counter_test_chance: 0,
+                literal_value_chance: 30,
                 converged_loop_chance: 100,
                 ..short
             },

@@ -31,6 +31,16 @@ impl Generator<'_, '_> {
         }
     }
 
+    /// The term of a total, a distance or a dot product.
+    fn joined_variables(&mut self) -> Expr {
+        let operands = [(); 2].map(|()| {
+            let variable = self.any_variable();
+            self.convert(variable, Ty::I32)
+        });
+        let symbol = self.choices.pick(&["+", "-", "*"]);
+        self.without_overflow(symbol, operands)
+    }
+
     /// In a summing loop, this takes the place of most assignments. Says whether it added one.
     pub(super) fn term(&mut self, block: &mut Vec<Statement>) -> bool {
         if self.terms.is_empty() || !self.choices.chance(85) {
@@ -40,7 +50,7 @@ impl Generator<'_, '_> {
         let (place, ty) = (Place::of(sum), self.program.variables[sum].element.fields()[0].ty);
         let wide = ty.promoted();
         let assignment = if matches!(ty, Ty::I32 | Ty::I64) || self.choices.chance(50) {
-            let value = self.any_value(Ty::I32);
+            let value = if self.choices.chance(40) { self.joined_variables() } else { self.any_value(Ty::I32) };
             let (least, greatest) = self.range(&value);
             let is_safe = !wide.is_signed_integer() || greatest.max(-least) <= GREATEST_TERM;
             let value = if is_safe { value } else { value.cast(Ty::I16) }.cast(wide);

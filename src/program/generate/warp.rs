@@ -24,13 +24,17 @@ impl Generator<'_, '_> {
                 && (is_whole_warp || !op.is_shuffle() || *op == WarpOp::Shuffle)
                 && (context.can_declare || *op != WarpOp::MatchAll)
         };
-        let op = self.choices.pick(&WarpOp::ALL.into_iter().filter(is_possible).collect::<Vec<_>>());
+        let mut ops: Vec<_> = WarpOp::ALL.into_iter().filter(is_possible).collect();
+        if self.choices.chance(35) {
+            ops.retain(|op| op.is_shuffle());
+        }
+        let op = self.choices.pick(&ops);
         let ty =
             Some(self.any_type().promoted()).filter(|ty| op.value_types().contains(ty)).unwrap_or(op.value_types()[0]);
         let value = match () {
             _ if op.is_vote() => self.condition(1).cast(ty),
             // Only ptxas knows what comes of a literal here, and learns it late.
-            _ if self.choices.chance(self.policy.literal_value_chance) => self.literal(ty),
+            _ if self.choices.chance(30) => self.literal(ty),
             _ => self.value(ty, 1),
         };
         let value = if op.is_match() && self.choices.chance(50) { self.below(value, 2) } else { value };

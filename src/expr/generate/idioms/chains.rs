@@ -7,7 +7,7 @@ use crate::expr::generate::constants::one_of;
 use crate::expr::generate::draft::{Draft, integer, is_word};
 use crate::expr::generate::edges;
 use crate::expr::generate::finishing::respelled;
-use crate::expr::generate::menu::{Menu, is_instruction};
+use crate::expr::generate::menu::{Menu, is_instruction, is_on_integers};
 use crate::expr::generate::operands::{is_alike, is_control};
 use crate::expr::lang::{Case, Expr, Row, Ty, Value};
 use crate::expr::oracle::nominal_result;
@@ -21,8 +21,12 @@ use std::collections::BTreeMap;
 const MEETING_CHANCE: u8 = 15;
 const MODIFIER_CHANCE: u8 = 35;
 const SECOND_FEED_CHANCE: u8 = 15;
-const LONGER_CHANCE: u8 = 20;
+const LONGER_CHANCE: u8 = 12;
 const EXTREME_CONTROL_CHANCE: u8 = 25;
+/// That the last instruction is one of the common ones, where the topic has no types of its own.
+const COMMON_CHANCE: u8 = 55;
+/// A concept with more common rows than this has up to three shares.
+const ROWS_PER_SHARE: usize = 30;
 const FLAG_PROBES: usize = 40;
 const MOST_TRIES: usize = 8;
 
@@ -34,6 +38,8 @@ pub struct Chains {
     modifiers: ByType,
     /// The instructions that give one of two numbers, such as `set` or a lone carry.
     flags: Concepts,
+    /// Arithmetic, logic and tests of whole integers, for which ptxas has most rules.
+    common: Concepts,
     /// By their stem, in whatever type.
     kin: BTreeMap<&'static str, Concepts>,
 }
@@ -42,6 +48,11 @@ pub struct Chains {
 fn stem(op: &'static Op) -> &'static str {
     let own = op.name.strip_prefix("ptx_").filter(|_| !matches!(op.family, Family::Carry | Family::Predicated));
     own.and_then(|name| name.split('_').next()).unwrap_or(op.concept)
+}
+
+fn is_common(op: &Op) -> bool {
+    let is_plain = matches!(op.family, Family::Integer | Family::IntegerIntrinsic | Family::Carry | Family::Predicate);
+    is_plain && is_instruction(op) && is_on_integers(op) && op.concept != "integer-cast"
 }
 
 fn is_flag(op: &Op) -> bool {
@@ -77,7 +88,10 @@ impl Chains {
         let mut stems = BTreeMap::<_, Vec<_>>::new();
         menu.cheap().for_each(|op| stems.entry(stem(op)).or_default().push(op));
         let flags = menu.cheap().filter(|op| is_instruction(op) && op.result != Ty::Bool && is_flag(op));
+        let common = by_concept(&menu.cheap().filter(|op| is_common(op)).collect::<Vec<_>>());
+        let shares = common.iter().flat_map(|rows| rows.chunks(rows.len().div_ceil(3).max(ROWS_PER_SHARE)));
         Chains {
+            common: shares.map(Vec::from).collect(),
             known: by_type(&KNOWN),
             modifiers: by_type(&MODIFIERS),
             flags: by_concept(&flags.collect::<Vec<_>>()),
@@ -87,8 +101,10 @@ impl Chains {
 
     pub fn draw(&self, menu: &Menu, rng: &mut Rng) -> Option<Case> {
         let mut chain = Chain { chains: self, menu, draft: Draft::default(), rng };
-        let is_meeting = menu.topic.own_types().is_empty() && chance(MEETING_CHANCE, chain.rng);
-        let expr = if is_meeting { chain.meeting()? } else { any_row(menu, chain.rng).and_then(|op| chain.fed(op))? };
+        let [is_meeting, is_common] =
+            [MEETING_CHANCE, COMMON_CHANCE].map(|it| menu.topic.own_types().is_empty() && chance(it, chain.rng));
+        let last = row_among(&self.common, chain.rng).filter(|_| is_common).or_else(|| any_row(menu, chain.rng))?;
+        let expr = if is_meeting { chain.meeting()? } else { chain.fed(last)? };
         let expr = chain.modified(expr, if is_meeting { 50 } else { 15 })?;
         Some(chain.draft.finish(&expr))
     }
@@ -128,14 +144,16 @@ impl Chain<'_> {
 
     /// A value for an operand of `user`, in the operand's type.
     fn source(&mut self, user: &'static Op, ty: Ty) -> Option<Expr> {
-        let kind = self.rng.u8(..10);
+        let kind = self.rng.u8(..12);
         let expr = if kind < 3 && ty != Ty::Bool {
             self.known(ty)?
+        } else if kind < 4 && ty.is_integer() {
+            self.draft.some_condition(Ty::I32, self.rng)?
         } else {
             let may_differ = ty != Ty::Bool && chance(if ty.is_integer() { 20 } else { 50 }, self.rng);
             let draw = |_| match kind {
-                ..4 if ty != Ty::Bool => row_among(&self.chains.flags, self.rng),
-                4..7 if ty != Ty::Bool => row_among(self.chains.kin.get(stem(user))?, self.rng),
+                4..6 if ty != Ty::Bool => row_among(&self.chains.flags, self.rng),
+                ..9 if ty != Ty::Bool => row_among(self.chains.kin.get(stem(user))?, self.rng),
                 _ => any_row(self.menu, self.rng),
             };
             let rows: Vec<_> = (0..MOST_TRIES).filter_map(draw).collect();

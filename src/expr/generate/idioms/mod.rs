@@ -36,7 +36,7 @@ const SINGLES_OF_HALVES: u64 = 240;
 /// Few operations give few cases, so a batch is not always filled.
 const MOST_COMPOSITIONS: usize = 2000;
 /// Of the chains, one in so many has only kernel parameters, beside those that any case may get.
-const PARAMETER_PERIOD: usize = 5;
+const PARAMETER_PERIOD: usize = 4;
 const MOST_VARIANTS: usize = 32;
 
 pub struct Idioms {
