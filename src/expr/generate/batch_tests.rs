@@ -15,12 +15,13 @@ use crate::toolchain::Build;
 use fastrand::Rng;
 use std::sync::LazyLock;
 
-/// One batch of each topic, of idioms and then of deep shapes.
+/// One batch of each topic, of idioms and then of deep shapes, and two of chains.
 static BATCHES: LazyLock<Vec<Vec<Case>>> = LazyLock::new(|| {
     let target = target("sm_90");
     let ops: Vec<_> = every_op().into_iter().filter(|op| target.has(op)).collect();
     let (idioms, deep) = (Idioms::new(&ops, 1, true), DeepShapes::new(&ops, 1, true));
-    [24, 25, 17, 23].map(|number| idioms.batch(number)).into_iter().chain([0, 1].map(|it| deep.batch(it))).collect()
+    let batches = [24, 25, 17, 23].map(|number| idioms.batch(number)).into_iter();
+    batches.chain([0, 1].map(|it| deep.batch(it))).chain([0, 2].map(|it| idioms.chained_batch(it))).collect()
 });
 
 #[test]
