@@ -1,5 +1,6 @@
 //! What a kernel has, as far as its text shows. Signs and normal forms name these constructs.
 
+use crate::cxx::is_name_char;
 use std::collections::BTreeSet;
 use wildmatch::WildMatch;
 
@@ -18,11 +19,18 @@ const CONSTRUCTS: &[(&str, &[&str])] = &[
     ("async-copy", &["cp.async."]),
     ("virtual-base", &[": virtual ", ", virtual ", ": public virtual "]),
     ("virtual-call", &["virtual *(*)"]),
-    ("indirect-call", &[" (\0*)(", "call *%r"]),
-    ("recursion", &["// It calls itself."]),
-    ("lambda", &["= [&]", "= [=]", "= [](", "([&]", "([=]"]),
+    ("member-pointer", &["::\0", ".\0", "->\0", "= &S*::"]),
+    ("indirect-call", &["decltype(&", "? &f", "= +[", "auto *pointer* = f", "call *%r"]),
+    ("recursion", &[]),
+    ("lambda", &["= [&]", "= [=]", "= [](", "= +[](", "([&]", "([=]"]),
     ("union", &["union "]),
-    ("bit-field", &["unsigned * : *; ", "int * : *; "]),
+    ("bit-field", &[]),
+    ("packed", &["((packed))", "#pragma pack"]),
+    ("destructor", &["__device__*~*() {"]),
+    ("constructor", &[]),
+    ("struct-parameter", &["__global__* S* x", "__grid_constant__"]),
+    ("base-class", &["struct * : *{"]),
+    ("function-address", &["__device__ auto * = &", "__device__ *(\0*)(*) = "]),
     ("int128", &["__int128"]),
     ("restrict", &["__restrict__"]),
     ("assumption", &["__builtin_assume"]),
@@ -50,6 +58,52 @@ const CONSTRUCTS: &[(&str, &[&str])] = &[
     ("shift", &[" << ", " >> "]),
 ];
 
+type Test = fn(&str) -> bool;
+
+/// A kernel also has a construct if its source passes the test. No pattern can say these.
+const TESTS: [(&str, Test); 4] = [
+    ("indirect-call", |source| {
+        source.split("(*").skip(1).any(|it| it.trim_start_matches(is_name_char).starts_with(")("))
+    }),
+    ("recursion", |source| {
+        device_functions(source).any(|(head, body)| head.len() > 1 && calls(body, head[head.len() - 1]))
+    }),
+    ("constructor", |source| {
+        device_functions(source).any(|(head, _)| matches!(head[..], [name] if name.chars().all(is_name_char)))
+    }),
+    ("bit-field", |source| source.split([';', '{']).any(is_bit_field)),
+];
+
+/// Of each, the result type and the name as words, and the body.
+fn device_functions(source: &str) -> impl Iterator<Item = (Vec<&str>, &str)> {
+    source.match_indices("__device__").filter_map(|(at, _)| {
+        let (head, rest) = source[at..].split_once('(').filter(|it| !it.0.contains([';', '=']))?;
+        let body = &rest[rest.find(['{', ';'])?..];
+        let mut depth = 0;
+        let end = body.find(|c| {
+            depth += i32::from(c == '{') - i32::from(c == '}');
+            depth == 0
+        })?;
+        Some((
+            head.split_whitespace().filter(|it| !(it.starts_with("__") && it.ends_with("__"))).collect(),
+            &body[..end],
+        ))
+    })
+}
+
+fn calls(code: &str, name: &str) -> bool {
+    code.match_indices(name)
+        .any(|(at, _)| !code[..at].ends_with(is_name_char) && code[at + name.len()..].starts_with(['(', '<']))
+}
+
+fn is_bit_field(declaration: &str) -> bool {
+    declaration.split_once(':').is_some_and(|(member, width)| {
+        let is_member =
+            member.split_whitespace().count() > 1 && member.chars().all(|c| is_name_char(c) || c.is_whitespace());
+        is_member && width.trim().parse::<u8>().is_ok()
+    })
+}
+
 /// In a pattern, this character stands for a star itself.
 const STAR: char = '\0';
 
@@ -63,7 +117,8 @@ pub fn of(source: &str) -> Vec<&'static str> {
             code.lines().any(|line| line.contains(start) && pattern.matches(line))
         }
     };
-    CONSTRUCTS.iter().filter(|(_, patterns)| patterns.iter().any(holds)).map(|it| it.0).collect()
+    let passes = |name: &str| TESTS.iter().any(|(own, test)| *own == name && test(source));
+    CONSTRUCTS.iter().filter(|(name, patterns)| patterns.iter().any(holds) || passes(name)).map(|it| it.0).collect()
 }
 
 pub fn set_of(source: &str) -> BTreeSet<&'static str> {

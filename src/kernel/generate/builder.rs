@@ -1,6 +1,7 @@
 //! What a generator has written so far, and what is in scope.
 
 use super::Maker;
+use super::language::Known;
 use crate::kernel::draft::{BLOCK_START, Draft, Parameter};
 use crate::kernel::launch::Variable;
 use crate::kernel::node::{Node, Role};
@@ -65,6 +66,8 @@ pub struct Builder {
     /// What stands at the start of the kernel, after `id`.
     pub prologue: Vec<Node>,
     pub parameters: Vec<Parameter>,
+    /// The types and functions of the language family.
+    pub known: Known,
     names: usize,
     stores: usize,
 }
@@ -85,12 +88,24 @@ impl Local {
 
 impl Builder {
     pub fn new(seed: u64, arch: u32) -> Builder {
-        let (locals, others, makers, sources, definitions, prologue, parameters) = Default::default();
+        let (locals, others, makers, sources, definitions, prologue, parameters, known) = Default::default();
         let uniformity = Uniformity::Block;
         let scope =
             Scope { locals, others, uniformity, is_in_kernel: true, is_in_loop: false, depth: 0, makers, sources };
         let rng = fastrand::Rng::with_seed(seed);
-        Builder { rng, arch, blocks: 1, threads: 1, scope, definitions, prologue, parameters, names: 0, stores: 0 }
+        Builder {
+            rng,
+            arch,
+            blocks: 1,
+            threads: 1,
+            scope,
+            definitions,
+            prologue,
+            parameters,
+            known,
+            names: 0,
+            stores: 0,
+        }
     }
 
     pub fn chance(&mut self, percent: u32) -> bool {
