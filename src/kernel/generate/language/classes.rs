@@ -271,7 +271,8 @@ pub fn record(b: &mut Builder) -> Rc<Class> {
         members.push((b.name("m"), own));
     }
     let text = String::from_iter(members.iter().map(|(name, own)| format!(" {};", own.declare(name))));
-    let attribute = b.perhaps(if bytes % 16 == 0 { 50 } else { 0 }, "alignas(16) ");
+    let is_aligned = bytes % 16 == 0 && !b.uses(Feature::VirtualBases, 100);
+    let attribute = b.perhaps(50 * u32::from(is_aligned), "alignas(16) ");
     b.definitions.push(Node::definition(&name, &format!("struct ${name} {{{text} }};\n"), [attribute]));
     let class = Rc::new(Class { name, members, bytes, is_trivial: true, is_record: true, ..Class::default() });
     b.known.classes.push(class.clone());

@@ -3,10 +3,11 @@
 //! A parameter is a definition, and so is each argument for it, under the parameter's name. Once the body has no use for
 //! it, they all go. The first stays, as it has no comma.
 
-use super::places::{self, CONSTANT, MUTABLE};
+use super::places::{self, CONSTANT, MUTABLE, Place};
 use super::types::{self, Type};
 use super::{Feature, statements};
 use crate::kernel::generate::builder::{Builder, Local};
+use crate::kernel::generate::control;
 use crate::kernel::node::{Node, Role};
 use crate::number::Ty;
 use std::rc::Rc;
@@ -138,6 +139,9 @@ pub fn parameters_and_body(b: &mut Builder, function: &Function) -> (Node, Node)
             body.push(statements::declare(b, result, value, Role::Definition));
         }
     }
+    if !function.is_method && control::assignable(b).is_none() {
+        body.extend(control::declaration(b));
+    }
     body.extend(b.statements(if function.is_method { 0..=1 } else { 1..=3 }));
     if let Some((levels, Passing::Levels, _)) = function.parameters.first() {
         body.push(recursion(b, function, levels));
@@ -155,19 +159,27 @@ fn ending(b: &mut Builder, function: &Function) -> Vec<Node> {
     match (places::digest(integers), result) {
         (Some(digest), &Type::Integer(ty)) if ty != Ty::Bool => vec![Node::new(Role::Fixed, "return $;\n", [digest])],
         (digest, _) => {
-            let place = b.place(|it| it.is_mutable && matches!(it.own, Type::Integer(ty) if ty != Ty::Bool));
-            let write = place.zip(digest).map(|(place, it)| Node::statement("$ ^= $;\n", [place.node(b), it]));
-            write.into_iter().chain([leave(b, result, result.is_trivial())]).collect()
+            let object = b.place(|it| it.is_mutable && it.own == *result && it.name().is_some());
+            let parts = object.clone().map_or(Vec::new(), Place::with_parts);
+            let integers =
+                Vec::from_iter(parts.into_iter().filter(|it| matches!(it.own, Type::Integer(ty) if ty != Ty::Bool)));
+            let write =
+                b.rng.choice(integers).zip(digest).map(|(place, it)| Node::statement("$ ^= $;\n", [place.node(b), it]));
+            let value = match object {
+                Some(object) if !result.is_scalar() && b.chance(75) => places::replaceable(object.node(b), result),
+                _ => places::expression(b, result),
+            };
+            write.into_iter().chain([leave(result, value, result.is_trivial())]).collect()
         }
     }
 }
 
 /// A compiler may elide the copy of a variable that is returned by its name. Where a constructor or a destructor could
 /// show that, the copy is spelled out.
-pub fn leave(b: &mut Builder, result: &Type, may_elide: bool) -> Node {
+pub fn leave(result: &Type, value: Node, may_elide: bool) -> Node {
     let template =
         if may_elide || result.is_scalar() { "return @;\n".into() } else { format!("return {}(@);\n", result.name()) };
-    Node::new(Role::Fixed, &template, [places::expression(b, result)])
+    Node::new(Role::Fixed, &template, [value])
 }
 
 /// One call or two. A template calls its other variant.
@@ -197,6 +209,7 @@ fn define(b: &mut Builder) -> Option<Rc<Function>> {
     b.reserve(FRAME_BYTES)?;
     let (parameters, body) = b.in_function(locals, |b| {
         b.scope.others = b.known.tables.clone();
+        b.scope.depth = b.scope.depth.max(b.rng.usize(1..3));
         parameters_and_body(b, &function)
     });
     let own_bytes = std::mem::replace(&mut b.known.stack_bytes, before) - before;
@@ -307,7 +320,7 @@ pub fn pure_call(b: &mut Builder) -> Option<Node> {
 }
 
 /// An object in scope, and a method that may be called on it.
-fn object_and_method(b: &mut Builder) -> Option<(places::Place, Rc<Function>)> {
+fn object_and_method(b: &mut Builder) -> Option<(Place, Rc<Function>)> {
     let place = b.place(|it| it.own.class().is_some_and(|it| !it.methods.is_empty()))?;
     let method = b.pick(&place.own.class()?.methods);
     (method.is_pure || place.is_mutable).then_some((place, method))

@@ -69,8 +69,8 @@ const MAKERS: [(u32, Maker); 22] = [
     (60, control::assignment),
     (30, control::store),
     (45, control::branch),
-    (55, control::counted_loop),
-    (6, control::switch),
+    (50, control::counted_loop),
+    (4, control::switch),
     (35, statements::object),
     (50, statements::copy),
     (25, statements::reference),
@@ -120,6 +120,10 @@ pub fn body(b: &mut Builder) -> Vec<Node> {
     b.start_kernel(&[(1, 1), (1, 32), (1, 32), (2, 64)]);
     b.scope.uniformity = Uniformity::Thread;
     b.known.features = FEATURES.iter().filter(|it| b.chance(it.0)).map(|it| it.1).collect();
+    if b.uses(Feature::VirtualBases, 100) {
+        // A class with a strictly aligned virtual base is less aligned than its type says where it is a base itself.
+        b.known.features.retain(|it| ![Feature::Layouts, Feature::Wide].contains(it));
+    }
     (b.scope.makers, b.scope.sources) = (some_of(b, &MAKERS), some_of(b, &SOURCES));
     if b.uses(Feature::Wide, 100) {
         b.definitions.push(Node::definition("u128", "using u128 = unsigned __int128;\n", []));
@@ -133,7 +137,7 @@ pub fn body(b: &mut Builder) -> Vec<Node> {
         (15, classes::table),
         (100, control::declaration),
         (100, statements::object),
-        (60, statements::object),
+        (75, statements::object),
         (6, statements::shared_object),
     ];
     let declarations = Vec::from_iter(some_of(b, &starts).into_iter().filter_map(|it| it(b)));

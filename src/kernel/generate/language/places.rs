@@ -24,7 +24,7 @@ pub struct Place {
 
 impl Place {
     /// Itself and all its parts.
-    fn with_parts(self) -> Vec<Place> {
+    pub fn with_parts(self) -> Vec<Place> {
         let parts = match &self.own {
             Type::Array(element, length) => {
                 let array = if self.text.starts_with('*') { format!("({})", self.text) } else { self.text.clone() };
@@ -122,13 +122,13 @@ impl Builder {
             Some(Node::new(Role::Fixed, if place.own == *own { "$" } else { &cast }, [place.node(b)]))
         };
         let first = one(self)?;
-        if matches!(own, Type::Array(..)) || self.chance(65) {
-            return Some(first);
-        }
+        let differs = |it: &Node| it.print(Side::Device) != first.print(Side::Device);
+        let tries = if matches!(own, Type::Array(..)) || self.chance(55) { 0 } else { 3 };
+        let Some(second) = (0..tries).filter_map(|_| one(self)).find(differs) else { return Some(first) };
         // The replacement has no index, as that could hold a call whose parameters are gone by then.
         let simpler =
             Some(first.print(Side::Device)).filter(|it| !it.contains('[')).map_or(Role::Fixed, Role::Replaceable);
-        Some(Node::new(simpler, "(@ ? $ : $)", [self.condition(self.scope.uniformity, 0), first, one(self)?]))
+        Some(Node::new(simpler, "(@ ? $ : $)", [self.condition(self.scope.uniformity, 0), first, second]))
     }
 }
 
@@ -221,10 +221,15 @@ pub fn expression(b: &mut Builder, own: &Type) -> Node {
         Type::Enum(_, ty) => cast(b.value_of(ty, 0)),
         _ => {
             let made = if b.chance(20) { functions::pure_call_giving(b, |it| it == own).map(|it| it.0) } else { None };
-            let found = made.or_else(|| b.chance(88).then(|| b.lvalue(own, false))?);
-            found.map_or_else(|| new_object(b, own), |it| Node::list(Role::Replaceable(format!("{name}{{}}")), [it]))
+            let found = made.or_else(|| b.chance(94).then(|| b.lvalue(own, false))?);
+            found.map_or_else(|| new_object(b, own), |it| replaceable(it, own))
         }
     }
+}
+
+/// An object of a class, which shrinking may replace with a new one.
+pub fn replaceable(object: Node, own: &Type) -> Node {
+    Node::list(Role::Replaceable(format!("{}{{}}", own.name())), [object])
 }
 
 pub fn new_object(b: &mut Builder, own: &Type) -> Node {
@@ -263,8 +268,9 @@ pub fn final_stores(b: &mut Builder) -> Vec<Node> {
             b.scope.is_in_loop = true;
             b.store(Node::integer(Ty::U64, &format!("@ * (2ull * {counter} + 1)"), [value]))
         });
-        let template = format!("for (int {counter} = 0; {counter} < {rounds}; {counter}++) $");
-        Some(Node::statement(&template, [Node { role: Role::Body, ..store }]).defining(&counter))
+        let unroll = b.perhaps(if rounds > 8 { 85 } else { 15 }, "#pragma unroll 1\n");
+        let template = format!("$for (int {counter} = 0; {counter} < {rounds}; {counter}++) $");
+        Some(Node::statement(&template, [unroll, Node { role: Role::Body, ..store }]).defining(&counter))
     };
     objects.into_iter().filter(|it| it.is_mutable).filter_map(store).collect()
 }

@@ -143,7 +143,7 @@ pub fn range_loop(b: &mut Builder) -> Option<Node> {
     let (name, array, is_copy) = (b.name("e"), place.node(b), element.is_value() && b.chance(30));
     b.reserve(element.bytes())?;
     let body = b.in_block(|b| {
-        b.scope.is_in_loop = true;
+        (b.scope.is_in_loop, b.scope.depth) = (true, b.scope.depth + 1);
         b.put_in_scope(if place.is_mutable || is_copy { MUTABLE } else { CONSTANT }, &name, (**element).clone());
         Node::list(Role::Body, b.statements(1..=2))
     });
@@ -184,7 +184,7 @@ pub fn changing_union(b: &mut Builder) -> Option<Node> {
         })
     };
     let turns = Node::list(Role::Fixed, members.iter().filter_map(turn));
-    Some(Node::definition(&name, &format!("union {{$ }} {name};\n$"), [declarations, turns]))
+    Some(Node::statement(&format!("union {{$ }} {name};\n$"), [declarations, turns]))
 }
 
 /// A block with objects whose destructors change a variable, however the block is left.
@@ -232,7 +232,10 @@ pub fn early_exit(b: &mut Builder) -> Option<Node> {
     let exits = Vec::from_iter(b.scope.others.iter().filter(|it| [LABEL, RESULT].contains(&it.0)).cloned());
     let exit = match b.rng.choice(exits)? {
         (LABEL, label, _) => Node::text(Role::Fixed, format!("goto {label};\n")),
-        (_, _, result) => functions::leave(b, &b.known.types[result].clone(), false),
+        (_, _, result) => {
+            let result = b.known.types[result].clone();
+            functions::leave(&result, places::expression(b, &result), false)
+        }
     };
     Some(Node::statement("if ($) $", [b.condition(Uniformity::Thread, 0), exit]))
 }

@@ -155,6 +155,6 @@ pub fn value(b: &mut Builder, class_percent: u32) -> Type {
         return scalar(b);
     }
     let count = b.known.classes.len();
-    let is_new = count == 0 || (count < 3 && b.chance(25));
+    let is_new = count == 0 || (count < 3 && (b.chance(20) || b.uses(Feature::VirtualMethods, 50)));
     Type::Class(if is_new { classes::define(b) } else { b.known.classes[b.rng.usize(..count)].clone() })
 }
