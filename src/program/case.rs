@@ -70,12 +70,13 @@ impl ProgramCase {
 
     /// Reads what `Display` writes.
     pub fn parse(text: &str) -> Result<ProgramCase> {
-        let program = Program { style: Style::find_in(text)?, ..Program::parse(text)? };
+        let (style, (program, names)) = (Style::find_in(text)?, Program::parse_with_names(text)?);
+        let program = Program { style, ..program };
         if let Some(obstacle) = program.style.and_then(|_| ptx::obstacle(&program)) {
             return Err(Error::Input(format!("a program with {obstacle} cannot be written as PTX")));
         }
         let mut inputs = vec![Vec::new(); program.variables.len()];
-        let given = program.variables.iter().zip(program.names()).enumerate().filter(|(_, (it, _))| it.is_given());
+        let given = program.variables.iter().zip(names).enumerate().filter(|(_, (it, _))| it.is_given());
         for (index, (variable, name)) in given {
             let start = format!("// {name} = ");
             let line = text.lines().find_map(|line| line.strip_prefix(&start)).unwrap_or_default();

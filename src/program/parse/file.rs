@@ -5,12 +5,19 @@ use crate::cxx::{self, Dialect, Form, Node, Result};
 use crate::program::syntax::{Extent, Program, Storage, Variable, WARP, prologue};
 
 impl Program {
-    pub fn parse(text: &str) -> crate::error::Result<Program> {
+    /// With the name that the text has for each input and parameter, by its index. That need not be the one it is printed with.
+    pub fn parse_with_names(text: &str) -> crate::error::Result<(Program, Vec<String>)> {
         let program = cxx::parse(text, Dialect::File, &[]).and_then(|tree| Builder::new(None).file(&tree));
-        let mut program = program.map_err(|diagnostic| diagnostic.in_text(text))?;
-        program.make_canonical();
+        let (mut program, names) = program.map_err(|diagnostic| diagnostic.in_text(text))?;
+        let name = |former| names.iter().find(|it| it.1 == former).map_or("", |it| it.0).to_string();
+        let names = program.make_canonical().into_iter().map(name).collect();
         program.check().map_err(invalid)?;
-        Ok(program)
+        Ok((program, names))
+    }
+
+    #[cfg(test)]
+    pub fn parse(text: &str) -> crate::error::Result<Program> {
+        Program::parse_with_names(text).map(|it| it.0)
     }
 }
 
@@ -22,7 +29,7 @@ fn take<'n, 'a>(nodes: &mut &'n [Node<'a>], code: &str, parent: &Node) -> Result
 }
 
 impl<'a> Builder<'a> {
-    fn file(mut self, text: &Node<'a>) -> Result<Program> {
+    fn file(mut self, text: &Node<'a>) -> Result<(Program, Vec<(&'a str, usize)>)> {
         let mut items = &text.children[..];
         self.program.lanes = self.count(&take(&mut items, "constexpr int LANES = ...", text)?[1][0][0], WARP)?;
         while let Some(item) = items.first().filter(|it| it.form == Form::Struct && it[0].text() != "In") {
@@ -37,7 +44,11 @@ impl<'a> Builder<'a> {
         let kernel = take(&mut items, "extern \"C\" __global__ void", text)?;
         let (mut parameters, mut body) = (&kernel.children[3..], &kernel[2].children[..]);
         take(&mut parameters, "const In* in", &kernel[1]).and(take(&mut parameters, "Out* out", &kernel[1]))?;
-        parameters.iter().try_for_each(|it| self.parameter(it, Storage::Parameter).map(drop))?;
+        let mut names = Vec::from_iter(self.globals.iter().map(|it| (it.1, it.2)));
+        for parameter in parameters {
+            let variable = self.parameter(parameter, Storage::Parameter)?;
+            names.push((parameter[1].text(), variable));
+        }
         for (place, name) in inputs.children[1..].iter().flat_map(|it| &it.children[1..]).enumerate() {
             let variable = self.globals[place].2;
             if let Some(load) = prologue(&self.program.variables[variable], name.text()) {
@@ -45,7 +56,7 @@ impl<'a> Builder<'a> {
             }
         }
         self.program.body = self.statements(body)?;
-        items.first().map_or(Ok(self.program), |it| Err(it.first_token().expected("the end")))
+        items.first().map_or(Ok((self.program, names)), |it| Err(it.first_token().expected("the end")))
     }
 
     /// The members of the struct that `pointer` points to.

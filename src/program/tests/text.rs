@@ -175,3 +175,11 @@ fn damaged_text_is_refused_or_read_as_a_valid_program() {
     }
     assert!(accepted > 50, "{accepted}");
 }
+
+#[test]
+fn inputs_keep_their_values_however_they_are_numbered() {
+    let text = "constexpr int LANES = 1;\nstruct In { int x0; int x1; };\nstruct Out { int r0[LANES]; };\n\
+                extern \"C\" __global__ void kernel(const In* in, Out* out) {\nconst int x0 = in->x0;\n\
+                const int x1 = in->x1;\nout->r0[threadIdx.x] = x1 - x0;\n}\n// x0 = 2\n// x1 = 9\n";
+    assert_eq!(crate::program::ProgramCase::parse(text).unwrap().expected().unwrap().words[0] as u32, 7);
+}
