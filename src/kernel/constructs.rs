@@ -15,10 +15,7 @@ const CONSTRUCTS: &[(&str, &[&str])] = &[
     ("nibble-matrix", &["mma*.s4.", "mma*.u4."]),
     ("half-accumulator", &["mma*.col.f16.", "mma*k16.f16.", "mma*k32.f16."]),
     ("literal-operand", &["mma*\"r\"(0x", "mma*\"f\"(*.0f)", "mma*\"d\"(*.0)"]),
-    (
-        "negated-operand",
-        &["mma*(-a", "mma*(-d", "mma*(-in", "mma*(-x", "mma* ^ 0x8", "mma*, -1", "(-__uint_as", "16x2("],
-    ),
+    ("negated-operand", &["mma*(-a", "mma*(-d", "mma*(-in", "mma*(-x", "mma* ^ 0x8", "mma*, -1", "neg_f", "neg_bf"]),
     ("repeated-operand", &["%2,%2", "%3,%3", "%4,%4", "%5,%5", "%6,%6", "%7,%7", "%8,%8", "%9,%9", "%10,%10"]),
     ("repacked-operand", &["repack("]),
     ("ldmatrix", &["ldmatrix."]),

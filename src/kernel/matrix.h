@@ -115,7 +115,8 @@ inline void multiply(const Instruction& it) {
   const int sign = is_group && a_type.exponent_width && scale_a[0] != scale_b[0] ? -1 : 1;
   const int precision = a_type.width == 8 && a_type.exponent_width ? FP8_SUM_PRECISION : sum_type.precision;
   Fragment all_a[32], all_b[32];
-  gather(a, all_a), gather(b, all_b);
+  if (!is_a_shared) gather(a, all_a);
+  if (!is_group) gather(b, all_b);
   Bits results[16] = {};
   for (int i = 0; i < d.count * per_register; i++) {
     const int row = lane / 4 + i / 2 % 2 * 8, column = lane % 4 * 2 + i % 2 + i / 4 * 8;
@@ -173,14 +174,15 @@ inline void convert(const Instruction& it) {
 
 inline void execute(const Instruction& it, const Bits* predicate) {
   const Operand &first = it.operands[0], &second = it.operands[1];
+  const Bits signs = it.has("x2") ? 0x80008000 : 0x80000000;
   if (it.has("mma.sync") || it.has("mma_async")) multiply(it);
   else if (it.has("ldmatrix") || it.has("stmatrix")) transfer(it);
   else if (it.has("movmatrix")) transpose(it);
   else if (it.has("cp.async.ca") || it.has("cp.async.cg")) copy(it, predicate);
   else if (it.has("cvt.")) convert(it);
   else if (it.has("setp.ne")) first[0] = second[0] != it.operands[2][0];
-  else if (it.has("neg.")) first[0] = second[0] ^ 0x80008000;
-  else if (it.has("abs.")) first[0] = second[0] & 0x7fff7fff;
+  else if (it.has("neg.")) first[0] = second[0] ^ signs;
+  else if (it.has("abs.")) first[0] = second[0] & ~signs;
   else require(it.has(".reg") || it.has("fence") || it.has("commit") || it.has("wait") || it.has("createpolicy"));
 }
 

@@ -20,6 +20,9 @@ use std::ops::RangeInclusive;
 
 /// How often a statement may run, in all the loops around it.
 const MOST_ROUNDS: u64 = 32;
+const MOST_STATEMENTS: usize = 12;
+/// The multiplications of the model, which takes about a tenth of a second for them.
+const MOST_STEPS: u64 = 1 << 20;
 const FACTOR_LENGTH: usize = 4;
 
 /// What operands may be.
@@ -79,6 +82,8 @@ struct Tensors {
     largest_result: u64,
     /// How often the code here may run.
     rounds: u64,
+    statements_left: usize,
+    steps_left: u64,
     /// Whether the kernel has a tile that nothing is writing.
     is_tile_free: bool,
     /// For each [`Term`], an array to load from, and one to store to.
@@ -117,6 +122,8 @@ impl Tensors {
             largest_factor,
             largest_result: LARGEST_ADDEND as u64,
             rounds: 1,
+            statements_left: MOST_STATEMENTS,
+            steps_left: MOST_STEPS,
             is_tile_free: false,
             inputs,
             outputs,
@@ -225,17 +232,24 @@ impl Tensors {
         })
     }
 
+    fn statement(&mut self, b: &mut Builder) -> Option<Node> {
+        self.statements_left = self.statements_left.checked_sub(1)?;
+        let written = b.pick(&self.makers)(self, b);
+        self.statements_left += usize::from(written.is_none());
+        written
+    }
+
     /// About so many, and then stores of the arrays that they declare.
     fn statements(&mut self, b: &mut Builder, count: RangeInclusive<usize>) -> Vec<Node> {
-        let (count, known, makers) = (b.rng.usize(count), b.scope.others.len(), self.makers.clone());
-        let written = Vec::from_iter((0..4 * count).filter_map(|_| b.pick(&makers)(self, b)).take(count));
+        let (count, known) = (b.rng.usize(count), b.scope.others.len());
+        let written = Vec::from_iter((0..4 * count).filter_map(|_| self.statement(b)).take(count));
         [written, self.final_stores(b, known..b.scope.others.len())].concat()
     }
 
     /// For these arrays of the scope. Some registers are dead by then, and most factors are.
     fn final_stores(&self, b: &mut Builder, arrays: std::ops::Range<usize>) -> Vec<Node> {
-        let mut stores = Vec::new();
-        for (kind, name, length) in b.scope.others[arrays].to_vec() {
+        let (mut stores, arrays) = (Vec::new(), b.scope.others[arrays].to_vec());
+        for (kind, name, length) in arrays {
             let term = if kind == <&str>::from(Term::Factor) { Term::Factor } else { Term::Addend };
             let percent = b.pick(if term == Term::Factor { &[0, 0, 30, 100] } else { &[50, 100, 100, 100] });
             let indices = Vec::from_iter((0..length).filter(|_| b.chance(percent)));
@@ -255,7 +269,7 @@ pub fn body(b: &mut Builder) -> Vec<Node> {
     tensors.inputs = [Term::Factor, Term::Addend].map(|it| tensors.input_array(b, it));
     tensors.outputs = [Term::Factor, Term::Addend].map(|it| tensors.output_array(b, it));
     tensors.define_functions(b);
-    if tensors.has_wgmma || (tensors.addend != F64 && b.chance(35)) {
+    if tensors.has_wgmma || (tensors.addend != F64 && b.chance(45)) {
         tensors.define_tile(b);
         let percent = if tensors.has_wgmma { 40 } else { 100 };
         tensors.makers.extend(drawn(b, &TILE_MAKERS.map(|(own, maker)| (own * percent / 100, maker))));

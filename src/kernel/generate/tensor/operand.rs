@@ -31,14 +31,18 @@ fn rearrangements(element: Element, arch: u32) -> Vec<String> {
         S32 => ["-@", "-@", "abs($)", "-abs($)", "max($, $)", "@ / 2"].map(String::from),
         _ if !element.is_float() => ["~@", "-@", "@ ^ @", "@ & @", "@ + @", "@ ^ 0x80000000u"].map(String::from),
         _ => [
-            "__float_as_uint(-__uint_as_float($))".into(),
-            "__float_as_uint(fabsf(__uint_as_float($)))".into(),
+            "neg_f32($)".into(),
+            "abs_f32($)".into(),
             "@ ^ 0x80000000u".into(),
             format!("@ ^ {signs:#x}u"),
             format!("@ | {signs:#x}u"),
             format!("@ & {:#x}u", !signs as u32),
         ],
     });
+    // A register of narrower elements may be a subnormal float, which C++ flushes under `-ftz`.
+    if element == TF32 {
+        all.extend(["-", "fabsf"].map(|it| format!("__float_as_uint({it}(__uint_as_float($)))")));
+    }
     if element.width <= 16 {
         all.extend(["@ << 16", "@ >> 16", "(@ & 0xffffu) | @ << 16"].map(String::from));
     }
@@ -55,7 +59,7 @@ impl Tensors {
 
     /// Those that nothing calls are left out again.
     pub fn define_functions(&self, b: &mut Builder) {
-        for opcode in ["neg.f16x2", "abs.f16x2", "neg.bf16x2", "abs.bf16x2"] {
+        for opcode in ["neg.f32", "abs.f32", "neg.f16x2", "abs.f16x2", "neg.bf16x2", "abs.bf16x2"] {
             b.definitions.push(function(&opcode.replace('.', "_"), opcode, Ty::U32, Ty::U32, &["x"]));
         }
         let (element, pair) = (self.factors[0], ["x", "y"]);
@@ -87,7 +91,7 @@ impl Tensors {
         element.pack(|| if is_even { first } else { own() })
     }
 
-    /// A constant array that has four registers for each thread, and some more.
+    /// A constant array that has eight registers for each thread.
     pub fn input_array(&self, b: &mut Builder, term: Term) -> String {
         let (name, ty) = (b.name("in"), self.element(term).ty);
         let array = b.array(name, Ty::U32, (8 * b.blocks * b.threads) as usize, true);
@@ -151,7 +155,7 @@ impl Tensors {
         Some(fixed(template, Vec::from_iter(template.matches(['$', '@']).map(&mut own))))
     }
 
-    /// What may hold a register's value without being the register: a result, a factor or a word of the tile.
+    /// A factor out of the tile or out of results, or a factor as an addend.
     fn borrowed(&mut self, b: &mut Builder, term: Term) -> Option<Node> {
         match (term, self.factors[0], self.addend) {
             (Term::Factor, ..) if self.is_tile_free && b.chance(15) => Some(Tensors::tile_word(b)),

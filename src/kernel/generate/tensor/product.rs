@@ -7,7 +7,17 @@ use crate::kernel::generate::builder::{Builder, Uniformity};
 use crate::kernel::node::{Node, Role};
 use crate::number::Ty;
 
+/// About what the model needs to read an instruction and to gather its operands, in multiplications.
+const STEPS_TO_START: usize = 64;
+
 impl Tensors {
+    /// For a product that takes each thread so many multiplications. `None` if the model would then be slow.
+    fn take_steps(&mut self, b: &Builder, each: usize) -> Option<()> {
+        let steps = (each + STEPS_TO_START) as u64 * u64::from(b.blocks * b.threads) * self.rounds;
+        self.steps_left = self.steps_left.checked_sub(steps)?;
+        Some(())
+    }
+
     /// Adds the inputs for A, and gives its operand. It makes room for a product with so many terms.
     fn left_factor(&mut self, b: &mut Builder, assembly: &mut Assembly, count: usize, k: usize) -> Option<String> {
         // In a loop, later statements make the results larger still.
@@ -38,6 +48,7 @@ impl Tensors {
     pub fn mma(&mut self, b: &mut Builder) -> Option<Node> {
         (b.scope.uniformity <= Uniformity::Warp).then_some(())?;
         let ((m, k, _), mut assembly) = (b.pick(&self.shapes), Assembly::default());
+        self.take_steps(b, m / 4 * k)?;
         let (b_count, d_count) = (k / 4 / self.factors[0].per_register(), m / 4 / self.addend.per_register());
         let (places, is_in_place) = (self.some_of_fragment(b, Term::Addend, d_count), b.chance(55));
         let mut d = assembly.outputs(if is_in_place { "+" } else { "=" }, self.addend.ty, &places);
@@ -59,6 +70,7 @@ impl Tensors {
     fn group_product(&mut self, b: &mut Builder, assembly: &mut Assembly, d: &[String]) -> Option<String> {
         let (element, is_left_shared) = (self.factors[0], b.chance(50));
         let (n, k) = (2 * d.len() * self.addend.per_register(), 8 * element.per_register());
+        self.take_steps(b, n / 2 * k)?;
         let left = if is_left_shared {
             self.make_room(k as u64 * self.largest_factor.pow(2))?;
             assembly.input(Ty::U64, Tensors::descriptor(b))
