@@ -191,6 +191,9 @@ pub struct CalibrateArgs {
     /// Do only part I of N of the sweep, counted from 1
     #[arg(long, value_name = "I/N", value_parser = shard)]
     pub shard: Option<Shard>,
+    /// Run only a campaign with this generator, and no sweep
+    #[arg(long, value_parser = strategies(), conflicts_with = "shard")]
+    pub strategy: Option<String>,
     #[command(flatten)]
     pub common: Common,
 }

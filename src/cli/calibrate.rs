@@ -27,7 +27,7 @@ pub fn run(args: &CalibrateArgs) -> Result<Actionable> {
     if is_live {
         crate::interrupt::abandon_compiles_first();
         remark(format_args!("seed {seed}"));
-        calibrate::run_cases(&setup, &args.selection.ops, args.shard, seed, args.time)?;
+        calibrate::run_cases(&setup, &args.selection.ops, args.shard, args.strategy.as_deref(), seed, args.time)?;
     }
     given.recording.iter().try_for_each(|path| calibrate::replay(&setup, path))?;
 

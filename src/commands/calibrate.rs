@@ -27,8 +27,9 @@ use std::time::{Duration, Instant};
 const CASES_OF_FORM: usize = 2;
 const KERNELS_IN_FILE: usize = 100;
 
-/// A sweep, and then a campaign for so long. The setup's runners do the comparing, and no failure is followed up.
-pub fn run_cases(setup: &Setup, wanted: &[String], shard: Option<Shard>, seed: u64, time: Duration) -> Result<()> {
+/// A sweep, unless a strategy is named, and then a campaign for so long. The setup's runners do the comparing, and no
+/// failure is followed up.
+pub fn run_cases(setup: &Setup, wanted: &[String], shard: Option<Shard>, strategy: Option<&str>, seed: u64, time: Duration) -> Result<()> {
     let (testers, progress) = (setup.testers()?, Progress::start());
     let examine = |batches: &dyn Batches, batch: u64, testers: &[&Tester]| {
         let runners = Vec::from_iter(testers.iter().map(|&it| it as &dyn Runner));
@@ -42,7 +43,7 @@ pub fn run_cases(setup: &Setup, wanted: &[String], shard: Option<Shard>, seed: u
     let sweep = Sweep::new(&available(ops::select_for_sweep(wanted)?, &testers)?, Variants::All);
     let variations = setup.variations(testers[0].target())?;
     let settings = CampaignSettings {
-        strategy: CampaignSettings::MIXED,
+        strategy: strategy.unwrap_or(CampaignSettings::MIXED),
         seed,
         ops: &available(ops::select(wanted)?, &testers)?,
         is_narrowed: !wanted.is_empty(),
@@ -52,7 +53,7 @@ pub fn run_cases(setup: &Setup, wanted: &[String], shard: Option<Shard>, seed: u
         steering: Steering::default(),
     };
     let (campaign, all) = (Campaign::new(KINDS, &settings), Vec::from_iter(testers.iter().chain(&variations)));
-    let swept = (0..sweep.len()).filter(|&it| shard.is_none_or(|shard| shard.has(it)));
+    let swept = (0..sweep.len()).filter(|&it| strategy.is_none() && shard.is_none_or(|shard| shard.has(it)));
     let swept = swept.map(|batch| (&sweep as &dyn Batches, batch, &all[..testers.len()]));
     let started = LazyLock::new(Instant::now);
     let generated =
