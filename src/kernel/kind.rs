@@ -107,7 +107,8 @@ impl Instance for KernelCase {
             name: Some(format!("{}[{}]", array.name, cell.index)),
             ty: array.ty,
             expected: Some(cell.right),
-            is_written: !array.values.is_empty() || self.is_changed(cell),
+            // An element that ends as it began may still be written.
+            is_written: true,
         })
     }
 
@@ -125,10 +126,7 @@ impl Instance for KernelCase {
 
     fn rule(&self, failure: &Failure, _: Flags) -> Rule {
         let result = match self.output(failure.output()).filter(|_| failure.value().is_some()) {
-            Some(Output { name: Some(name), expected: Some(right), is_written: true, .. }) => {
-                format!("`{name}` is {right}")
-            }
-            Some(Output { name: Some(name), .. }) => format!("`{name}` is never written"),
+            Some(Output { name: Some(name), expected: Some(right), .. }) => format!("`{name}` is {right}"),
             _ => "it ends, and stays within its memory".into(),
         };
         let (valid, if_valid) = ("the kernel has no undefined behaviour and no race", "if, as its author says,");

@@ -11,7 +11,7 @@ use crate::toolchain::Build;
 use std::time::Duration;
 
 /// A generated kernel takes a few milliseconds.
-const LAUNCH_LIMIT: Duration = Duration::from_secs(2);
+const LAUNCH_LIMIT: Duration = Duration::from_millis(500);
 const LAUNCH_LIMIT_OF_WRITTEN: Duration = Duration::from_secs(20);
 /// The driver cannot work out the stack of a kernel with recursive or indirect calls, and gives it only 1 KiB.
 pub const STACK_BYTES: usize = 8 << 10;
