@@ -29,7 +29,14 @@ const KERNELS_IN_FILE: usize = 100;
 
 /// A sweep, unless a strategy is named, and then a campaign for so long. The setup's runners do the comparing, and no
 /// failure is followed up.
-pub fn run_cases(setup: &Setup, wanted: &[String], shard: Option<Shard>, strategy: Option<&str>, seed: u64, time: Duration) -> Result<()> {
+pub fn run_cases(
+    setup: &Setup,
+    wanted: &[String],
+    shard: Option<Shard>,
+    strategy: Option<&str>,
+    seed: u64,
+    time: Duration,
+) -> Result<()> {
     let (testers, progress) = (setup.testers()?, Progress::start());
     let examine = |batches: &dyn Batches, batch: u64, testers: &[&Tester]| {
         let runners = Vec::from_iter(testers.iter().map(|&it| it as &dyn Runner));

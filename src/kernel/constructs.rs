@@ -83,7 +83,8 @@ const TESTS: [(&str, Test); 4] = [
 /// Of each, the result type and the name as words, and the body.
 fn device_functions(source: &str) -> impl Iterator<Item = (Vec<&str>, &str)> {
     source.match_indices("__device__").filter_map(|(at, _)| {
-        let (head, rest) = source[at..].split_once('(').filter(|it| !it.0.contains([';', '=']))?;
+        let (head, rest) =
+            source[at..].split_once('(').filter(|it| !it.0.contains([';', '=']) && !it.1.starts_with('*'))?;
         let body = &rest[rest.find(['{', ';'])?..];
         let mut depth = 0;
         let end = body.find(|c| {

@@ -68,7 +68,8 @@ fn every_construct_is_generated() {
 #[test]
 fn indices_go_negative_and_pass_four_gibibytes() {
     let offsets = |case: KernelCase| {
-        let bytes = |it: &super::launch::Argument| Some(-it.offset? * case.launch.variables[it.variable].ty.bytes() as i64);
+        let bytes =
+            |it: &super::launch::Argument| Some(-it.offset? * case.launch.variables[it.variable].ty.bytes() as i64);
         Vec::from_iter(case.launch.arguments.iter().filter_map(bytes))
     };
     let reached = Vec::from_iter(generated(Family::Address, 0..300).into_iter().flat_map(offsets));
@@ -99,7 +100,8 @@ impl Runner for Spoiling {
             words.resize(size / 8, UNWRITTEN);
             for cell in &case.cells {
                 let (bytes, size) = (bytemuck::cast_slice_mut::<u64, u8>(&mut words), cell.right.ty.bytes());
-                bytes[starts[cell.variable] + cell.index * size..][..size].copy_from_slice(&cell.right.bits.to_le_bytes()[..size]);
+                bytes[starts[cell.variable] + cell.index * size..][..size]
+                    .copy_from_slice(&cell.right.bits.to_le_bytes()[..size]);
             }
             match (build == Build::OPTIMISED && is_spoilt(&case.source), self.faults) {
                 (true, true) => return Err(Error::Fault(RunFailure::Fault, "a bad address".into(), Some(index))),
@@ -118,14 +120,19 @@ impl Runner for Spoiling {
 #[test]
 fn a_kernel_that_faults_or_is_wrong_costs_no_other_and_shrinks_to_a_few_lines() {
     static KINDS: Kinds = &[&Kernels];
-    let (spoilt, sound): (Vec<_>, Vec<_>) = generated(Family::Uniform, 0..40).into_iter().partition(|it| is_spoilt(&it.source));
+    let (spoilt, sound): (Vec<_>, Vec<_>) =
+        generated(Family::Uniform, 0..40).into_iter().partition(|it| is_spoilt(&it.source));
     let longest = spoilt.into_iter().max_by_key(|it| it.source.len()).unwrap();
     assert!(longest.source.lines().count() > 50);
     let mut cases = [&sound[..3], &[longest], &sound[3..6]].concat();
     host::complete(&mut cases).unwrap();
     for faults in [true, false] {
         let (target, files) = (Target::stored("13.0.88", "sm_90", "").unwrap(), Arc::default());
-        let tester = Engine::new(KINDS, Baseline::default()).tester(Box::new(Spoiling { target, faults, files: Arc::clone(&files) }));
+        let tester = Engine::new(KINDS, Baseline::default()).tester(Box::new(Spoiling {
+            target,
+            faults,
+            files: Arc::clone(&files),
+        }));
         let examined = batches::examine(&tester, &cases, &[Build::OPTIMISED]).unwrap();
         assert_eq!(examined.counts.judged, 7 - u64::from(faults));
         let run = std::mem::take(&mut *files.lock().unwrap());

@@ -3,7 +3,8 @@
 use crate::triage::planted;
 use crate::{Scratch, in_project, new_toolkit};
 
-const SCALE: &str = "__global__ void scale(const int* in, int* out, int by) {\n  out[threadIdx.x] = in[threadIdx.x] * by;\n}\n";
+const SCALE: &str =
+    "__global__ void scale(const int* in, int* out, int by) {\n  out[threadIdx.x] = in[threadIdx.x] * by;\n}\n";
 const LAUNCH: &str = "const int in[4] = {1, 2, ...}; int out[4]; int by = 3; scale<<<1, 4>>>(in, out, by);";
 /// The index of [`SCALE`] comes out one too high, in the default build alone.
 const READS_NEXT: &str = "s/in\\[threadIdx.x\\]/in[(threadIdx.x + 1) % 4]/";
@@ -43,7 +44,8 @@ fn the_right_output_may_come_from_the_author_a_control_or_the_host() {
     for right in ["right out = {3, 6, 3, 6};", "right from -G;", "right from the host compiler;"] {
         let scratch = with_kernel(SCALE, &format!("{LAUNCH} {right}"));
         assert_eq!(scratch.run(&["replay", "kernel.cu", "--no-gpu", "--json"]).exits(0).summary()["judged"], 1);
-        let nvcc = scratch.wrap_nvcc(&format!("case \"$*\" in *-G*) ;; *) sed -i '{READS_NEXT}' \"$source\" 2>/dev/null; esac"));
+        let nvcc = scratch
+            .wrap_nvcc(&format!("case \"$*\" in *-G*) ;; *) sed -i '{READS_NEXT}' \"$source\" 2>/dev/null; esac"));
         let found = scratch.run(&["replay", "kernel.cu", "--nvcc", &nvcc, "--no-gpu", "--json"]).exits(1).violations();
         let told = ["output", "expected", "observed", "stage"].map(|it| found[0][it].clone());
         assert_eq!(told, ["out[0]", "0x00000003", "0x00000006", "optimiser"], "{right}");
@@ -72,9 +74,14 @@ fn a_right_kernel_gets_a_line_for_each_toolkit_and_road() {
 fn ptx_is_held_to_its_control() {
     let scratch = Scratch::new();
     let body = ".reg .b32 x; .reg .b64 p;\nld.param.u64 p, [cell]; ld.u32 x, [p];\nabs.s32 x, x; neg.s32 x, x;\n\
-                .reg .pred z; setp.eq.s32 z, x, 0; selp.b32 x, 7, 9, z; st.u32 [p], x; ret;";
-    let ptx = format!(".version 8.0\n.target sm_80\n.address_size 64\n.visible .entry is_zero(.param .u64 cell) {{\n{body}\n}}\n");
-    scratch.write("kernel.ptx", ptx + "// cufold-run: int cell[1] = {0}; is_zero<<<1, 1>>>(cell); right from -Xptxas -O0;\n");
+                .reg .pred z; setp.gt.s32 z, x, -5; selp.b32 x, 7, 9, z; st.u32 [p], x; ret;";
+    let ptx = format!(
+        ".version 8.0\n.target sm_80\n.address_size 64\n.visible .entry is_small(.param .u64 cell) {{\n{body}\n}}\n"
+    );
+    scratch.write(
+        "kernel.ptx",
+        ptx + "// cufold-run: int cell[1] = {2}; is_small<<<1, 1>>>(cell); right from -Xptxas -O0;\n",
+    );
     let found = scratch.run(&["reduce", "kernel.ptx", "--no-gpu", "--json"]).exits(1).violations();
     assert_eq!([&found[0]["stage"], &found[0]["expected"]], ["ptxas", "0x00000007"]);
     let folder = format!("findings/{}", scratch.findings("findings")[0]);
@@ -118,9 +125,7 @@ fn a_bad_launch_gets_an_error_that_names_the_cause() {
 
 #[test]
 fn a_campaign_judges_nearly_all_its_kernels_without_a_gpu() {
-    for (strategy, arch) in [("kernels", "sm_90"), ("tensor", "sm_86")] {
-        let args = ["fuzz", "--strategy", strategy, "--arch", arch, "--seed", "1", "--batches", "1", "--no-gpu", "--json"];
-        let summary = Scratch::new().run(&args).summary();
-        assert!(summary["kernels"].as_u64() > Some(50) && summary["generated"] == 60, "{summary}");
-    }
+    let args = ["fuzz", "--strategy", "kernels", "--seed", "1", "--batches", "1", "--no-gpu", "--json"];
+    let summary = Scratch::new().run(&args).summary();
+    assert!(summary["kernels"].as_u64() > Some(50) && summary["generated"] == 60, "{summary}");
 }

@@ -13,6 +13,7 @@ const ROW: usize = 8;
 /// An array repeats so many values. No power of two is a multiple of it, so a wrong address shows.
 const PERIOD: usize = 13;
 const MOST_DEPTH: usize = 3;
+const MOST_COPIES: usize = 18;
 
 pub const INTEGERS: [Ty; 12] =
     [Ty::I8, Ty::U8, Ty::I16, Ty::U16, Ty::I32, Ty::I32, Ty::I32, Ty::U32, Ty::U32, Ty::U32, Ty::I64, Ty::U64];
@@ -48,6 +49,8 @@ pub struct Scope {
     /// A device function sees neither `id`, `out` nor the kernel's parameters.
     pub is_in_kernel: bool,
     pub is_in_loop: bool,
+    /// How many copies of the code here the counted loops around it may be unrolled to.
+    pub copies: usize,
     pub depth: usize,
     /// The statements that may stand here.
     pub makers: Vec<Maker>,
@@ -90,8 +93,17 @@ impl Builder {
     pub fn new(seed: u64, arch: u32) -> Builder {
         let (locals, others, makers, sources, definitions, prologue, parameters, known) = Default::default();
         let uniformity = Uniformity::Block;
-        let scope =
-            Scope { locals, others, uniformity, is_in_kernel: true, is_in_loop: false, depth: 0, makers, sources };
+        let scope = Scope {
+            locals,
+            others,
+            uniformity,
+            is_in_kernel: true,
+            is_in_loop: false,
+            copies: 1,
+            depth: 0,
+            makers,
+            sources,
+        };
         let rng = fastrand::Rng::with_seed(seed);
         Builder {
             rng,
@@ -217,10 +229,19 @@ impl Builder {
     /// The same for a device function, which any threads may call, and which sees only these integers.
     pub fn in_function<T>(&mut self, locals: Vec<Local>, write: impl FnOnce(&mut Builder) -> T) -> T {
         self.in_block(|builder| {
-            let Scope { depth, makers, sources, .. } = builder.scope.clone();
+            let Scope { copies, depth, makers, sources, .. } = builder.scope.clone();
             let (others, uniformity) = (Vec::new(), Uniformity::Thread);
-            builder.scope =
-                Scope { locals, others, uniformity, is_in_kernel: false, is_in_loop: false, depth, makers, sources };
+            builder.scope = Scope {
+                locals,
+                others,
+                uniformity,
+                is_in_kernel: false,
+                is_in_loop: false,
+                copies,
+                depth,
+                makers,
+                sources,
+            };
             write(builder)
         })
     }
@@ -228,6 +249,12 @@ impl Builder {
     /// Whether a statement here may hold further statements.
     pub fn may_nest(&self) -> Option<()> {
         (self.scope.depth < MOST_DEPTH).then_some(())
+    }
+
+    /// For the body of a loop with so many rounds. `None` if that might be unrolled to too much code.
+    pub fn enter_loop(&mut self, rounds: usize) -> Option<()> {
+        (self.scope.is_in_loop, self.scope.copies) = (true, self.scope.copies * rounds);
+        (self.scope.copies <= MOST_COPIES).then_some(())
     }
 
     /// About so many, of those that may stand here.

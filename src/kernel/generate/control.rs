@@ -112,7 +112,7 @@ pub fn given(b: &mut Builder, ty: Ty, number: i128, parameter_percent: u32) -> N
 pub fn loop_head(b: &mut Builder, uniformity: Uniformity) -> Option<LoopHead> {
     let (name, ty, step) = (b.name("i"), b.pick(&INTEGERS), b.pick(&[1, 1, 1, 1, -1, -1, 2, -2, 3, 4, -3]));
     let (count, wrap) =
-        (b.pick(&[1, 2, 3, 4, 5, 7, 8, 9, 13]), |number: i128| Value::from_bits(ty, number as u128).rank());
+        (b.pick(&[1, 2, 2, 3, 3, 4, 4, 5, 7, 8, 9]), |number: i128| Value::from_bits(ty, number as u128).rank());
     let start = match b.rng.u32(..10) {
         0..4 if step > 0 => 0,
         0..4 => wrap(-count * step),
@@ -167,7 +167,8 @@ pub fn loop_around(
 ) -> Option<Node> {
     let LoopHead { line, counter } = b.may_nest().and_then(|()| loop_head(b, uniformity))?;
     b.in_block(|b| {
-        (b.scope.uniformity, b.scope.is_in_loop) = (uniformity, true);
+        b.enter_loop(counter.values.as_ref()?.len())?;
+        b.scope.uniformity = uniformity;
         b.scope.locals.push(counter);
         let exit = |b: &mut Builder| match b.chance(15) {
             true => Node::statement(b.pick(&["if ($) break;\n", "if ($) continue;\n"]), [b.condition(uniformity, 1)]),

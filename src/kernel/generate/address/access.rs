@@ -77,17 +77,16 @@ pub fn walk(b: &mut Builder) -> Option<Node> {
     let (row, unroll) =
         (pointer(b, true)?, b.pick(&["#pragma unroll 1\n", "#pragma unroll 2\n", "#pragma unroll 4\n"]));
     let body = b.in_block(|b| {
-        (b.scope.is_in_loop, b.scope.uniformity) = (true, Uniformity::Thread);
+        b.enter_loop(((end - first) / step) as usize)?;
+        b.scope.uniformity = Uniformity::Thread;
         let (own, distances) = (Local::mutable(format!("{name}[{cell}]"), ty), Some((first..=end).collect()));
         b.scope
             .locals
             .extend([Local { values: distances, ..Local::new(format!("({name} - {start})"), Ty::I64) }, own.clone()]);
         let value = b.value(1);
-        Node::list(
-            Role::Body,
-            [vec![update(b, Node::text(Role::Fixed, own.text), ty, value)], b.statements(0..=1)].concat(),
-        )
-    });
+        let step = update(b, Node::text(Role::Fixed, own.text), ty, value);
+        Some(Node::list(Role::Body, [vec![step], b.statements(0..=1)].concat()))
+    })?;
     let template = format!("{ty}* const {start} = $;\n$for ({ty}* {name} = {start} + @; {head}) {{\n$}}\n");
     let children = [row, b.perhaps(40, unroll)].into_iter().chain(bounds).chain([body]);
     Some(Node::statement(&template, children).defining(&start).defining(&name))

@@ -37,5 +37,5 @@ pub fn body(b: &mut Builder) -> Vec<Node> {
     b.scope.makers = [some_of(b, &MAKERS), some_of(b, &common), vec![access::shown_read]].concat();
     b.scope.sources = vec![access::read];
     let variables = Vec::from_iter((0..2).filter_map(|_| control::declaration(b)));
-    [variables, b.statements(4..=9), b.final_stores(), rows::final_stores(b)].concat()
+    [variables, b.statements(3..=7), b.final_stores(), rows::final_stores(b)].concat()
 }

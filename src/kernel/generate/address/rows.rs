@@ -56,7 +56,7 @@ fn declare(b: &mut Builder, ty: Ty, space: u32) -> (&'static str, String) {
         }
         9 | 10 => {
             let memory = format!("__shared__ __align__(16) {ty} {array}[{}];\n", threads * LENGTH);
-            let filling = format!("for (int k = 0; k < {LENGTH}; k++) {row}[k] = k + 1;\n");
+            let filling = format!("#pragma unroll 1\nfor (int k = 0; k < {LENGTH}; k++) {row}[k] = k + 1;\n");
             b.prologue.push(Node::definition(&row, &(memory + &own_row("threadIdx.x") + &filling), []));
             (ATOMIC, row)
         }
@@ -148,7 +148,7 @@ pub fn final_stores(b: &mut Builder) -> Vec<Node> {
     let show = |row: String| {
         let (digest, any) = (b.name("h"), Local::new(format!("{row}[{}]", b.rng.usize(..LENGTH)), element_type(b)?));
         let all = format!(
-            "unsigned long long {digest} = 0;\nfor (int k = 0; k < {LENGTH}; k++) {digest} = {digest} * 3 + {row}[k];\n$"
+            "unsigned long long {digest} = 0;\n#pragma unroll 1\nfor (int k = 0; k < {LENGTH}; k++) {digest} = {digest} * 3 + {row}[k];\n$"
         );
         let shown = Node { role: Role::Fixed, ..b.store(Node::text(Role::Fixed, digest)) };
         Some(if b.chance(50) { Node::statement(&all, [shown]) } else { b.store(any.node()) })
