@@ -271,7 +271,9 @@ impl Finding {
                 Some(how) if how.is_of_compiler() => {
                     let Target { toolkit, arch, .. } = &self.target;
                     let (flags, ops) = (self.target.flags_text(), self.instance.spellings());
-                    (how.name().into(), format!("{} {arch} {flags} {ops:?}", toolkit.version))
+                    let form =
+                        if ops.is_empty() { self.instance.normal_form(&self.failure).details } else { String::new() };
+                    (how.name().into(), format!("{} {arch} {flags} {ops:?}{form}", toolkit.version))
                 }
                 how => {
                     let form = self.instance.normal_form(&self.failure);

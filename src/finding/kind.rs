@@ -257,10 +257,10 @@ impl dyn Instance {
         self.kind().unit(&[self])
     }
 
-    /// A whole file with nothing else in it. PTX gets the target's header.
+    /// A whole file with nothing else in it. PTX gets the target's header, unless it has one.
     pub fn file_for(&self, target: &Target, build: Build) -> String {
-        let header = if build.starts_from_ptx() { target.ptx_header() } else { String::new() };
-        header + &self.alone().source(build)
+        let source = self.alone().source(build);
+        if build.starts_from_ptx() && !source.contains(".version") { target.ptx_header() + &source } else { source }
     }
 
     pub fn is_same(&self, other: &dyn Instance) -> bool {

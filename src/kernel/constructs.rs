@@ -34,7 +34,7 @@ const CONSTRUCTS: &[(&str, &[&str])] = &[
     ("packed", &["((packed))", "#pragma pack"]),
     ("destructor", &["__device__*~*() {"]),
     ("constructor", &[]),
-    ("struct-parameter", &["__global__* S* x", "__grid_constant__"]),
+    ("struct-parameter", &["__grid_constant__"]),
     ("base-class", &["struct * : *{"]),
     ("function-address", &["__device__ auto * = &", "__device__ *(\0*)(*) = "]),
     ("int128", &["__int128"]),
@@ -67,7 +67,8 @@ const CONSTRUCTS: &[(&str, &[&str])] = &[
 type Test = fn(&str) -> bool;
 
 /// A kernel also has a construct if its source passes the test. No pattern can say these.
-const TESTS: [(&str, Test); 4] = [
+const TESTS: [(&str, Test); 5] = [
+    ("struct-parameter", has_struct_parameter),
     ("indirect-call", |source| {
         source.split("(*").skip(1).any(|it| it.trim_start_matches(is_name_char).starts_with(")("))
     }),
@@ -96,6 +97,19 @@ fn device_functions(source: &str) -> impl Iterator<Item = (Vec<&str>, &str)> {
             &body[..end],
         ))
     })
+}
+
+/// Whether the kernel takes a struct by value.
+fn has_struct_parameter(source: &str) -> bool {
+    let head = source.rsplit_once("__global__").and_then(|it| it.1.split('{').next()).unwrap_or_default();
+    let is_struct =
+        |name: &str| source.lines().any(|it| it.starts_with("struct ") && it.contains(&format!(" {name} {{")));
+    let types = head
+        .split(['(', ','])
+        .skip(1)
+        .filter(|it| !it.contains('*'))
+        .filter_map(|it| it.split_whitespace().nth_back(1));
+    types.into_iter().any(is_struct)
 }
 
 fn calls(code: &str, name: &str) -> bool {

@@ -89,6 +89,16 @@ fn ptx_is_held_to_its_control() {
 }
 
 #[test]
+fn a_kernel_that_the_compiler_fails_on_needs_no_right_output() {
+    let ptx = ".version 8.0\n.target sm_80\n.address_size 64\n.visible .entry test(.param .u64 cell) {\n\
+               .reg .b32 x; .reg .b16 y; .reg .b64 p; ld.param.u64 p, [cell];\n\
+               ld.global.u32 x, [p]; cnot.b32 x, x; cvt.sat.u16.u32 y, x; st.global.u16 [p], y; ret;\n}\n";
+    let scratch = with_kernel(ptx, "int cell[1]; test<<<1, 1>>>(cell);");
+    let ran = scratch.run(&["reduce", "kernel.cu", "--nvcc", new_toolkit(), "--no-gpu", "--json"]).exits(1);
+    assert_eq!(ran.summary()["crashes"], 1);
+}
+
+#[test]
 fn a_float_that_may_be_fused_accuses_nobody() {
     let source = "__global__ void square(float* x) { x[0] = x[0] * x[0] - x[1]; }\n";
     let scratch = with_kernel(source, "float x[2] = {4097, 16785408}; square<<<1, 1>>>(x); right x = {0};");
