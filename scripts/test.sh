@@ -7,12 +7,14 @@ export CARGO_INCREMENTAL=0 CARGO_PROFILE_DEV_DEBUG=false CARGO_PROFILE_DEV_LTO=o
 # The build of GMP starts a shell for every file, and sh starts sooner than bash.
 export CONFIG_SHELL=/bin/sh
 
-scripts/setup.sh shellcheck chromium
+scripts/setup.sh shellcheck cppcheck chromium
 cargo fmt --version >/dev/null 2>&1 || rustup component add rustfmt
 cargo clippy --version >/dev/null 2>&1 || rustup component add clippy
 
 cargo fmt --all --check
 shellcheck scripts/*.sh .ci/run
+cat src/kernel/{host,matrix}.h | g++ -std=c++17 -Wall -Wextra -Werror -fsyntax-only -x c++ -
+cppcheck --quiet --error-exitcode=1 --enable=warning,portability --language=c++ --std=c++17 src/kernel/*.h
 # Before clippy, which has too little to keep a second core busy while GMP is configured.
 cargo test --locked --no-run
 # Clippy links nothing, so it is spared the build of libFuzzer.

@@ -7,7 +7,7 @@ use crate::expr::generate::mutate::is_safe_to_run;
 use crate::expr::generate::trees::Style;
 use crate::expr::lang::{Case, case_file};
 use crate::finding::AnyInstance;
-use crate::kernel::SeededKernel;
+use crate::kernel::KernelCase;
 use crate::ops::{self, Op};
 use crate::program::ProgramCase;
 use arbitrary::{Arbitrary, Unstructured};
@@ -24,7 +24,7 @@ pub struct Batch {
     pub(crate) cases: Vec<Case>,
     /// The interpreter decides each of them.
     pub(crate) programs: Vec<ProgramCase>,
-    pub(crate) kernels: Vec<SeededKernel>,
+    pub(crate) kernels: Vec<KernelCase>,
 }
 
 impl Batch {
@@ -41,7 +41,7 @@ impl Batch {
             return Batch { programs: programs.filter(|it| it.expected().is_ok()).collect(), ..Batch::default() };
         }
         if let Some(kernels) = text.strip_prefix(KERNELS_HEADER) {
-            return Batch { kernels: SeededKernel::read_all(kernels), ..Batch::default() };
+            return Batch { kernels: KernelCase::read_all(kernels), ..Batch::default() };
         }
         if text.starts_with(case_file::MAGIC) {
             // libFuzzer cuts a seed that is too long, so a damaged line is only skipped.
@@ -64,7 +64,7 @@ impl Batch {
 
     pub(crate) fn into_instances(self) -> impl Iterator<Item = AnyInstance> {
         let programs = self.programs.into_iter().map(ProgramCase::into_instance);
-        let kernels = self.kernels.into_iter().map(|it| it.case.into_instance());
+        let kernels = self.kernels.into_iter().map(KernelCase::into_instance);
         self.cases.into_iter().map(Case::into_instance).chain(programs).chain(kernels)
     }
 
@@ -79,8 +79,8 @@ impl Batch {
     }
 
     /// As many of the kernels as fit in `most` bytes.
-    pub(crate) fn encode_kernels(kernels: Vec<SeededKernel>, most: usize) -> Vec<u8> {
-        Batch::fitted(KERNELS_HEADER.into(), kernels.into_iter().map(|it| it.text), most)
+    pub(crate) fn encode_kernels(kernels: Vec<KernelCase>, most: usize) -> Vec<u8> {
+        Batch::fitted(KERNELS_HEADER.into(), kernels.into_iter().map(|it| it.with_history()), most)
     }
 
     fn fitted(header: String, entries: impl Iterator<Item = String>, most: usize) -> Vec<u8> {
@@ -110,7 +110,7 @@ impl std::fmt::Debug for Batch {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
         if !self.kernels.is_empty() {
             f.write_str(KERNELS_HEADER)?;
-            return self.kernels.iter().try_for_each(|kernel| f.write_str(&kernel.text));
+            return self.kernels.iter().try_for_each(|kernel| f.write_str(&kernel.with_history()));
         } else if !self.programs.is_empty() {
             f.write_str(PROGRAMS_HEADER)?;
             return self.programs.iter().try_for_each(|program| write!(f, "{program}{PROGRAM_END}"));
@@ -147,12 +147,12 @@ mod tests {
 
     #[test]
     fn kernels_are_read_back_and_can_be_shrunk_unless_their_text_has_changed() {
-        let kernels = SeededKernel::draw(&mut fastrand::Rng::with_seed(1), 90, 3).unwrap();
-        let texts = Vec::from_iter(kernels.iter().map(|it| it.case.to_string()));
+        let kernels = KernelCase::draw(&mut fastrand::Rng::with_seed(1), 90, 3).unwrap();
+        let texts = Vec::from_iter(kernels.iter().map(ToString::to_string));
         let text = String::from_utf8(Batch::encode_kernels(kernels, usize::MAX)).unwrap();
         let read = |text: &str| Vec::from_iter(Batch::decode(text.as_bytes()).into_instances());
         assert_eq!(Vec::from_iter(read(&text).iter().map(ToString::to_string)), texts);
-        assert_eq!(read(&text[..text.len() - 50]).len(), 2);
+        assert_eq!(read(&text[..text.len() - 150]).len(), 2);
         let crash = Failure::NoResult(NoResult { how: Breakdown::Crash, message: String::new(), place: None });
         let shrinks = |it: &AnyInstance| !it.simpler(&crash, Default::default(), 0).is_empty();
         let changed = read(&text.replacen("__global__ ", "__global__  ", 1));

@@ -124,6 +124,11 @@ pub trait Instance: Any + std::fmt::Display + Send + Sync {
     /// only if none in an earlier one fails. They may be of another kind.
     fn simpler(&self, failure: &Failure, flags: Flags, group: usize) -> Vec<AnyInstance>;
 
+    /// Its text, with whatever else its kind needs to go on shrinking it in a later run.
+    fn text_for_shrinking(&self) -> String {
+        self.to_string()
+    }
+
     /// The same candidate, told which later ones of its group fail too, so that it can try their changes next.
     fn knowing(&self, _others: &[&dyn Instance]) -> Option<AnyInstance> {
         None

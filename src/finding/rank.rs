@@ -43,10 +43,12 @@ impl Finding {
         let has_ordinary_inputs = match facts.constructs.is_empty() {
             // A case of literals alone takes that very constant in the source.
             true => (0..facts.inputs.len()).any(is_variable) && inputs.all(is_ordinary),
-            // Nothing tells which inputs of statements matter.
-            false => inputs.any(is_ordinary),
+            // Nothing tells which inputs of statements matter, and a kernel lists none.
+            false => facts.constructs.contains("kernel") || inputs.any(is_ordinary),
         };
-        let is_ptx = facts.ops.iter().any(|op| op.instruction.is_some()) || self.build.has_given_ptx();
+        let is_ptx = facts.ops.iter().any(|op| op.instruction.is_some())
+            || self.build.has_given_ptx()
+            || facts.constructs.contains("inline-ptx");
         let is_usual_build = self.target.flags.is_empty() && !self.target.arch.is_mixed();
         let criteria = [
             (self.is_still_there(), 3),

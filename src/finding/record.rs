@@ -128,7 +128,7 @@ pub(super) struct ExampleRecord {
 
 impl ExampleRecord {
     pub fn of(instance: &dyn Instance, failure: &Failure) -> ExampleRecord {
-        ExampleRecord { case: instance.to_string(), failure: FailureRecord::of(instance, failure) }
+        ExampleRecord { case: instance.text_for_shrinking(), failure: FailureRecord::of(instance, failure) }
     }
 
     pub fn read(&self, kinds: Kinds) -> Result<Example> {

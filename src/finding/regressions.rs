@@ -68,7 +68,7 @@ impl Regression {
             || self.failures.iter().map(|(build, it)| (*build, FailureRecord::of(self.instance.as_ref(), it)));
         Line {
             name: self.name.clone(),
-            case: self.instance.to_string(),
+            case: self.instance.text_for_shrinking(),
             neighbours: self.instance.neighbour_texts(),
             arch: self.arch.to_string(),
             flags: Target::text_of_flags(&self.flags),

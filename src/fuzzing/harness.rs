@@ -10,7 +10,7 @@ use crate::expr::hunt::Staged;
 use crate::expr::lang::Case;
 use crate::files::{Damaged, files_below};
 use crate::finding::{Baseline, Counts, Examined, Kind, findings_at};
-use crate::kernel::{Kernels, SeededKernel};
+use crate::kernel::{KernelCase, Kernels};
 use crate::kinds::KINDS;
 use crate::ops::{self, Op};
 use crate::output::remark;
@@ -180,7 +180,7 @@ impl Harness {
             is_novel
         };
         self.novel_programs.extend(programs.iter().filter(|it| is_novel(feedback::of_program(it.program()))).cloned());
-        let kernels = Vec::from_iter(kernels.iter().map(|it| it.case.clone().into_instance()));
+        let kernels = Vec::from_iter(kernels.iter().map(|it| it.clone().into_instance()));
         kernels.iter().for_each(|it| _ = is_novel(feedback::of_kernel(it.as_ref())));
         for triage in &mut self.triages {
             let (tester, mut all) = (&triage.tester.clone(), Examined::default());
@@ -233,7 +233,7 @@ impl Harness {
         let arch = targets().map(|target| target.arch.number()).min().unwrap_or_default();
         let turn = self.breeds_programs.then(|| rng.u32(..INPUTS_PER_TURN));
         if turn == Some(1) && runs_code {
-            return Batch::encode_kernels(or_exit(SeededKernel::draw(&mut rng, arch, most / BYTES_PER_KERNEL)), most);
+            return Batch::encode_kernels(or_exit(KernelCase::draw(&mut rng, arch, most / BYTES_PER_KERNEL)), most);
         } else if turn == Some(0) {
             let breeder = ProgramBreeder {
                 release: targets().map(|target| target.toolkit.release()).min().unwrap_or_default(),

@@ -4,6 +4,7 @@ use super::case::{KernelCase, Origin};
 use super::constructs;
 use super::launch::{Argument, Launch, Variable};
 use super::node::{Node, Role, Side};
+use super::seeded::History;
 use crate::cxx::is_name_char;
 use rustc_hash::FxHashMap;
 use std::sync::Arc;
@@ -34,6 +35,7 @@ pub struct Draft {
     pub body: Node,
     pub blocks: u32,
     pub threads: u32,
+    pub history: History,
 }
 
 fn word_counts(text: &str) -> FxHashMap<&str, usize> {

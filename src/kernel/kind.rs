@@ -52,7 +52,7 @@ impl Kind for Kernels {
     }
 
     fn parse(&self, text: &str, _: &Neighbours) -> Result<AnyInstance> {
-        KernelCase::parse(text).map(KernelCase::into_instance)
+        KernelCase::parse_with_history(text).map(KernelCase::into_instance)
     }
 
     fn unit<'a>(&self, instances: &[&'a dyn Instance]) -> Box<dyn Unit + 'a> {
@@ -131,7 +131,7 @@ impl Instance for KernelCase {
         };
         let (valid, if_valid) = ("the kernel has no undefined behaviour and no race", "if, as its author says,");
         let text = match self.origin {
-            Origin::HostCompiler => format!("{valid}, so {result}, as with the host compiler under its sanitizers"),
+            Origin::HostCompiler => format!("{valid}, so {result}, as with the host compiler"),
             Origin::Model => format!("{valid}, and every sum in it is exact, so {result}"),
             Origin::Author => format!("{if_valid} {valid}, then {result}"),
             Origin::Control(_) => format!("{if_valid} {valid}, then {result}, as with `{}`", self.origin.name()),
@@ -147,6 +147,10 @@ impl Instance for KernelCase {
 
     fn simpler(&self, failure: &Failure, _: Flags, group: usize) -> Vec<AnyInstance> {
         self.simpler(group, !failure.is_to_compile()).into_iter().map(KernelCase::into_instance).collect()
+    }
+
+    fn text_for_shrinking(&self) -> String {
+        if self.draft.is_some() { self.with_history() } else { self.to_string() }
     }
 
     fn knowing(&self, others: &[&dyn Instance]) -> Option<AnyInstance> {

@@ -39,14 +39,15 @@ struct Type {
     if (number == 0) return Bits{host::is_backwards} << (width - 1);
     const int exponent = ilogb(number);
     const Bits significand = ldexp(fabs(number), fraction_width() - exponent);
-    return Bits{number < 0} << (width - 1) | (Bits(exponent + bias() - 1) << fraction_width()) + significand;
+    return Bits{number < 0} << (width - 1) | ((Bits(exponent + bias() - 1) << fraction_width()) + significand);
   }
 };
 
 // Tensor cores drop some low bits of a sum, so f32 counts as less precise than it is.
 constexpr Type TYPES[] = {
   {"f16", 16, 5, 11}, {"bf16", 16, 8, 8}, {"tf32", 32, 8, 11}, {"f32", 32, 8, 20}, {"f64", 64, 11, 40},
-  {"e4m3", 8, 4, 4}, {"e5m2", 8, 5, 3}, {"s32", 32, 0, 30}, {"s8", 8}, {"u8", 8}, {"s4", 4}, {"u4", 4}, {"b1", 1},
+  {"e4m3", 8, 4, 4}, {"e5m2", 8, 5, 3}, {"s32", 32, 0, 30}, {"s8", 8, 0, 0}, {"u8", 8, 0, 0},
+  {"s4", 4, 0, 0}, {"u4", 4, 0, 0}, {"b1", 1, 0, 0},
 };
 constexpr int FP8_SUM_PRECISION = 11;
 

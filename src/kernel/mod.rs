@@ -21,7 +21,6 @@ mod written;
 
 pub use case::KernelCase;
 pub use kind::Kernels;
-pub use seeded::SeededKernel;
 
 #[cfg(test)]
 mod tests;

@@ -1,44 +1,59 @@
-//! Generated kernels as text that also names their seeds, for the inputs of the fuzz target.
+//! Generated kernels as text that also says how they came about, for the fuzz target's inputs and for suspects that wait.
 //!
-//! The text means the same to every release. A release that still generates that text from the seed can shrink it too.
+//! The text means the same to every release. A release that still gets that kernel from the seed can shrink it too.
 
 use super::generate::{Family, generate};
+use super::shrink::Change;
 use super::{KernelCase, host};
 use crate::error::Result;
+use serde::{Deserialize, Serialize};
+use std::sync::Arc;
 
-/// It starts the line that follows each kernel.
-const END: &str = "// end of kernel:";
+/// It starts the last line.
+const START: &str = "// cufold-generated: ";
 
-pub struct SeededKernel {
-    /// With its last line.
-    pub text: String,
-    pub case: KernelCase,
+/// What a draft can be made from again.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct History {
+    pub family: Family,
+    pub seed: u64,
+    pub arch: u32,
+    pub changes: Vec<Change>,
 }
 
-impl SeededKernel {
-    /// So many of one family.
-    pub fn draw(rng: &mut fastrand::Rng, arch: u32, count: usize) -> Result<Vec<SeededKernel>> {
-        let (family, seeds) =
-            (Family::ALL[rng.usize(..Family::ALL.len())], Vec::from_iter((0..count).map(|_| rng.u64(..))));
-        let mut cases = Vec::from_iter(seeds.iter().map(|&seed| generate(family, seed, arch).into_case()));
+impl KernelCase {
+    /// So many of one family, with their right outputs.
+    pub fn draw(rng: &mut fastrand::Rng, arch: u32, count: usize) -> Result<Vec<KernelCase>> {
+        let family = Family::ALL[rng.usize(..Family::ALL.len())];
+        let mut cases = Vec::from_iter((0..count).map(|_| generate(family, rng.u64(..), arch).into_case()));
         host::complete(&mut cases)?;
-        let seeded = |(case, seed)| SeededKernel { text: format!("{case}{END} {family} {seed} {arch}\n"), case };
-        Ok(cases.into_iter().zip(seeds).filter(|it| !it.0.cells.is_empty()).map(seeded).collect())
+        Ok(cases.into_iter().filter(|it| !it.cells.is_empty()).collect())
     }
 
-    /// One that is damaged or cut off is skipped.
-    pub fn read_all(text: &str) -> Vec<SeededKernel> {
+    /// Its text, and a last line with its history if it has a draft.
+    pub fn with_history(&self) -> String {
+        let history = self.draft.as_ref().map(|it| serde_json::json!(it.history));
+        format!("{self}{START}{}\n", history.unwrap_or_default())
+    }
+
+    /// Reads a kernel with or without that line.
+    pub fn parse_with_history(text: &str) -> Result<KernelCase> {
+        let (text, history) = text.rsplit_once(START).unwrap_or((text, ""));
+        let stored = KernelCase::parse(text)?;
+        let again = serde_json::from_str(history).ok().map(|History { family, seed, arch, changes }| {
+            let first = generate(family, seed, arch);
+            first.with(&changes).unwrap_or(first)
+        });
+        let is_same = |it: &KernelCase| (&it.source, &it.launch) == (&stored.source, &stored.launch);
+        let draft: Option<Arc<_>> = again.map(|it| it.into_case()).filter(is_same).and_then(|it| it.draft);
+        Ok(KernelCase { draft, ..stored })
+    }
+
+    /// Each must end with its history. One that is damaged or cut off is skipped.
+    pub fn read_all(text: &str) -> Vec<KernelCase> {
         let lines = Vec::from_iter(text.split_inclusive('\n'));
-        let read = |lines: &[&str]| {
-            let (last, rest) = lines.split_last()?;
-            let [family, seed, arch] = Vec::from_iter(last.strip_prefix(END)?.split_whitespace())[..] else {
-                return None;
-            };
-            let stored = KernelCase::parse(&rest.concat()).ok().filter(|it| !it.cells.is_empty())?;
-            let again = generate(family.parse().ok()?, seed.parse().ok()?, arch.parse().ok()?).into_case();
-            let draft = again.draft.filter(|_| (&again.source, &again.launch) == (&stored.source, &stored.launch));
-            Some(SeededKernel { text: lines.concat(), case: KernelCase { draft, ..stored } })
-        };
-        lines.split_inclusive(|line| line.starts_with(END)).filter_map(read).collect()
+        let texts = lines.split_inclusive(|line| line.starts_with(START)).map(<[&str]>::concat);
+        let whole = texts.filter(|it| it.contains(START)).filter_map(|it| KernelCase::parse_with_history(&it).ok());
+        whole.filter(|it| !it.cells.is_empty()).collect()
     }
 }

@@ -7,12 +7,13 @@ use super::draft::Draft;
 use super::node::{Node, Role, Side, literal};
 use super::{constructs, host};
 use rustc_hash::FxHashSet;
+use serde::{Deserialize, Serialize};
 use std::cmp::Reverse;
 
 /// The candidates of one round.
 pub const GROUP: usize = 28;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Change {
     OneBlock,
     Threads(u32),
@@ -128,11 +129,12 @@ impl Draft {
             let mut new = draft.clone();
             match change {
                 Change::OneBlock => new.blocks = 1,
-                Change::Threads(threads) => new.threads = threads.min(new.threads),
+                Change::Threads(threads) => new.threads = threads.clamp(1, new.threads),
                 _ => _ = new.nodes_mut().any(|it| it.change_within(change)),
             }
             new.drop_unused();
             if !new.misses_names_of(&draft) && new.size() < draft.size() {
+                new.history.changes.push(change);
                 draft = new;
             }
         }

@@ -17,7 +17,8 @@ fn assert_clean(mut cases: Vec<KernelCase>) {
     host::complete(&mut cases).unwrap();
     for (case, objection) in cases.iter().zip(host::objections(&Vec::from_iter(&cases)).unwrap()) {
         assert_eq!(objection, None, "{case}");
-        assert_eq!(KernelCase::parse(&case.to_string()).unwrap().to_string(), case.to_string());
+        let read = KernelCase::parse_with_history(&case.with_history()).unwrap();
+        assert_eq!(read.with_history(), case.with_history());
     }
 }
 
@@ -53,7 +54,7 @@ fn many_generated_kernels_run_clean_under_the_sanitizers() {
     let [family, first, end] = Vec::from_iter(wanted.split(' '))[..] else { panic!("KERNELS is not three words") };
     let starts = Vec::from_iter((first.parse::<u64>().unwrap()..end.parse().unwrap()).step_by(50));
     starts.into_par_iter().for_each(|start| {
-        let cases = generated(family.parse().unwrap(), start..start + 50);
+        let cases = generated(serde_json::from_value(family.into()).unwrap(), start..start + 50);
         assert_clean([shrunk_at_random(&cases[..10]), cases].concat());
     });
 }

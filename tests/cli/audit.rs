@@ -44,11 +44,20 @@ fn the_bugs_of_ptxas_are_found_in_ordinary_kernels_and_only_in_the_releases_that
         marks().map(|(mark, line)| (mark.split(',').next().unwrap().into(), line)).collect();
     for release in ["13.0.88", new_toolkit()] {
         let known = scratch.run(&["known", "--json", "--nvcc", release]).json();
-        let of_ptxas: Vec<_> = known.iter().filter(|it| it["stage"] == "ptxas").collect();
+        // No pattern holds a whole kernel, and the summary says so of each.
+        let is_kernel = |it: &&Json| it["program"].as_str().is_some_and(|text| text.contains("// cufold-run:"));
+        let (kernels, of_ptxas): (Vec<_>, Vec<_>) =
+            known.iter().filter(|it| it["stage"] == "ptxas").partition(is_kernel);
         assert!(of_ptxas.iter().all(|it| marked.iter().any(|(name, _)| it["name"] == *name)), "a bug has no kernel");
         let has_status = |name: &str, status| of_ptxas.iter().any(|it| it["name"] == name && it["status"] == status);
         let ran = audit(&scratch, &[&file, "--nvcc", release]).exits(1);
         let found: Vec<_> = hits(&ran).into_iter().map(|(name, _, line)| (name, line)).collect();
+        for name in kernels.iter().filter(|it| it["status"] == "present").map(|it| it["name"].as_str().unwrap()) {
+            assert!(
+                ran.summary()["not_looked_for"][name].as_str().is_some_and(|it| it.contains("whole kernel")),
+                "{name}"
+            );
+        }
         // The lines of two findings also match another finding of the same bug.
         let also = [
             ("converted-test-taken-as-integer", "set-to-half-gives-integer"),

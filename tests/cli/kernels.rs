@@ -16,7 +16,7 @@ fn with_kernel(source: &str, comments: &str) -> Scratch {
 }
 
 /// The first block of code in the manual's page.
-fn documented_kernel() -> String {
+pub fn documented_kernel() -> String {
     let page = std::fs::read_to_string(in_project("docs/kernels.md")).unwrap();
     page.split("```cuda\n").nth(1).unwrap().split("```").next().unwrap().into()
 }

@@ -10,6 +10,7 @@ fn readme() -> String {
 fn its_commands_run_without_a_gpu_and_print_what_it_shows() {
     let (scratch, text) = (Scratch::new(), readme());
     scratch.write("kernels.cu", "__global__ void scale(float* x) { x[threadIdx.x] *= 3; }\n");
+    scratch.write("kernel.cu", crate::kernels::documented_kernel());
     scratch.write("Makefile", format!("test:\n\t'{}/bin/nvcc' -ptx kernels.cu && false\n", CUDA_HOME.display()));
     let (mut printed, mut commands) = (String::new(), 0);
     for line in text.lines().filter_map(|line| line.strip_prefix("cufold ").filter(|_| line.contains(" # "))) {

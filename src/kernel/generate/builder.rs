@@ -5,6 +5,7 @@ use super::language::Known;
 use crate::kernel::draft::{BLOCK_START, Draft, Parameter};
 use crate::kernel::launch::Variable;
 use crate::kernel::node::{Node, Role};
+use crate::kernel::seeded::History;
 use crate::number::{Ty, Value};
 use std::ops::RangeInclusive;
 
@@ -277,14 +278,21 @@ impl Builder {
         variables.into_iter().map(|it| self.store(it)).collect()
     }
 
-    pub fn into_draft(mut self, body: Vec<Node>) -> Draft {
+    pub fn into_draft(mut self, body: Vec<Node>, history: History) -> Draft {
         let bounds = format!("__launch_bounds__({}) ", self.threads);
         let attributes = Node::list(Role::Fixed, [self.perhaps(10, &bounds)]);
         let id = Node::definition("id", &format!("const unsigned id = {BLOCK_START}threadIdx.x;\n"), []);
         let Builder { definitions, prologue, parameters, blocks, threads, .. } = self;
         let body = Node::list(Role::Fixed, [vec![id], prologue, body].concat());
-        let mut draft =
-            Draft { definitions: Node::list(Role::Fixed, definitions), attributes, parameters, body, blocks, threads };
+        let mut draft = Draft {
+            definitions: Node::list(Role::Fixed, definitions),
+            attributes,
+            parameters,
+            body,
+            blocks,
+            threads,
+            history,
+        };
         draft.drop_unused();
         draft.number_nodes();
         draft

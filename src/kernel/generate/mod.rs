@@ -13,10 +13,12 @@ mod value;
 
 use super::draft::Draft;
 use super::node::Node;
+use super::seeded::History;
 use builder::Builder;
+use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::EnumString, strum::Display)]
-#[strum(serialize_all = "lowercase")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Family {
     Address,
     Language,
@@ -46,5 +48,5 @@ pub fn generate(family: Family, seed: u64, arch: u32) -> Draft {
         Family::Uniform => uniform::body(&mut builder),
         Family::Tensor => tensor::body(&mut builder),
     };
-    builder.into_draft(body)
+    builder.into_draft(body, History { family, seed, arch, changes: Vec::new() })
 }
