@@ -66,7 +66,7 @@ impl NoResult {
 
     /// Whether the compiler objects to code of its own making, and names no line of the source.
     pub fn is_internal(&self) -> bool {
-        !self.message.contains("batch.cu(") && !self.message.contains("ptxas") && !self.message.contains("nvlink")
+        !["batch.cu(", "batch.cu:", "ptxas", "nvlink"].iter().any(|it| self.message.contains(it))
     }
 
     /// How it fails, with the compiler's first error, but without the places and numbers that change with the case.

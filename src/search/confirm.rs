@@ -119,9 +119,12 @@ impl Tester {
         // A flag can ask for an error. NVRTC and the volatile operands get code that no user would have written.
         let is_ordinary =
             finding.target.flags.is_empty() && !matches!(finding.build, Build::NVRTC | Build::VOLATILE_OPERANDS);
+        let lacks_header =
+            finding.failure.no_result().is_some_and(|it| it.message.contains("No such file or directory"));
         let has_only_operations = finding.instance.facts().constructs.is_empty();
         Ok(finding.failure.breakdown() != Some(Breakdown::Refusal)
             || (is_ordinary
+                && !lacks_header
                 && (!finding.compiles_with.is_empty()
                     || (finding.instance.is_known_valid()
                         && finding.failure.no_result().is_some_and(NoResult::is_internal))

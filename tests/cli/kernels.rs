@@ -125,6 +125,7 @@ fn a_bad_launch_gets_an_error_that_names_the_cause() {
         (SCALE, format!("{LAUNCH} right from -O2;"), "comes from one of"),
         (SCALE, format!("{LAUNCH} right from -G"), "does not end with `;`"),
         (&SCALE.replace("* by", "* factor"), format!("{LAUNCH} right from -G;"), "\"factor\" is undefined"),
+        (&format!("#include \"lost.h\"\n{SCALE}"), format!("{LAUNCH} right from -G;"), "No such file"),
         (overflows, on_host.into(), "signed integer overflow"),
         (races, on_host.into(), "depends on the order of its threads"),
     ] {
@@ -138,4 +139,12 @@ fn a_campaign_judges_nearly_all_its_kernels_without_a_gpu() {
     let args = ["fuzz", "--strategy", "kernels", "--seed", "1", "--batches", "1", "--no-gpu", "--json"];
     let summary = Scratch::new().run(&args).summary();
     assert!(summary["kernels"].as_u64() > Some(50) && summary["generated"] == 60, "{summary}");
+}
+
+#[test]
+fn a_toolkit_that_lacks_a_header_is_not_accused() {
+    let scratch = Scratch::new();
+    let nvcc = planted(&scratch, "nvcc", "13.0.88", "s/cuda_fp16.h/lost.h/");
+    let ran = scratch.run(&["reduce", "x", "--let", "__half x = 1", "--nvcc", &nvcc, "--no-gpu", "--json"]);
+    assert!(ran.stderr.contains("lost.h") && ran.summary()["crashes"] == 0, "{}{}", ran.stdout, ran.stderr);
 }

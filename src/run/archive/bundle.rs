@@ -43,7 +43,8 @@ impl Runner for Bundler {
     }
 
     fn run(&self, unit: &dyn Unit, build: Build) -> Result<Vec<Obtained>> {
-        let compiled = self.target().compile(&unit.source(build), build)?;
+        // The code is launched later from the stored cases, so it must have no other kernels between theirs.
+        let compiled = self.target().compile(&unit.part(&vec![true; unit.count()]).source(build), build)?;
         let file = StoredFile { setting: self.setting.clone(), build, kernels: unit.stored() };
         self.bundle.append(&Job::Cases { file, cubin: compiled.code(build)? })?;
         self.meanwhile.run(unit, build)

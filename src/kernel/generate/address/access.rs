@@ -80,9 +80,10 @@ pub fn walk(b: &mut Builder) -> Option<Node> {
         b.enter_loop(((end - first) / step) as usize)?;
         b.scope.uniformity = Uniformity::Thread;
         let (own, distances) = (Local::mutable(format!("{name}[{cell}]"), ty), Some((first..=end).collect()));
-        b.scope
-            .locals
-            .extend([Local { values: distances, ..Local::new(format!("({name} - {start})"), Ty::I64) }, own.clone()]);
+        b.scope.locals.extend([
+            Local { values: distances, ..Local::new(format!("(long long)({name} - {start})"), Ty::I64) },
+            own.clone(),
+        ]);
         let value = b.value(1);
         let step = update(b, Node::text(Role::Fixed, own.text), ty, value);
         Some(Node::list(Role::Body, [vec![step], b.statements(0..=1)].concat()))
