@@ -33,7 +33,14 @@ fn the_findings_give_the_wrong_values_that_an_h100_gave() {
         let cells = lines.iter().find(|it| it["id"] == record["id"]).unwrap()["matrix"].as_array().unwrap();
         let cell = cells.iter().find(|it| it["toolkit"] == record["toolkit"]).unwrap();
         if cell["status"] != "not-testable" && cell["recorded"].is_null() {
-            assert_eq!((&cell["status"], &cell["bits"]), (&json!("present"), &record["observed"]), "{}", record["id"]);
+            // The value of these two is what a register or the stack happens to hold.
+            let is_junk = |it: &&str| record["title"].as_str().unwrap().contains(it);
+            let is_junk = ["never writes the high word", "bytes that nothing wrote"].iter().any(is_junk);
+            assert!(
+                cell["status"] == "present" && (is_junk || cell["bits"] == record["observed"]),
+                "{}: {cell}",
+                record["id"]
+            );
             same += 1;
         }
     }

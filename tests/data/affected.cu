@@ -1,4 +1,5 @@
-// The computation of each known bug of ptxas, in an ordinary kernel. A comment names the bug on the line that has it.
+// The computation of each known bug of ptxas, in an ordinary kernel, apart from those that were found as whole kernels.
+// A comment names the bug on the line that has it.
 // `audit` must find each, unless the comment goes on to say which of the limits in docs/audit.md the kernel is beyond.
 #include <climits>
 #include <cstring>
@@ -443,4 +444,53 @@ __global__ void count_turns(const bool* resumes, int* marks, unsigned* out) {
   inside:;
   }
   out[threadIdx.x] += turns;
+}
+
+__global__ void tag_on_top(const u64* tags, u64* keys, int n) {
+  EACH(i, n) { u64 top; asm("bfi.b64 %0, %1, 0, 47, 17;" : "=l"(top) : "l"(~tags[i])); keys[i] = top + keys[i]; }  // complement-moved-out-of-shift
+}
+
+__global__ void carry_of_nothing(const unsigned* in, unsigned* out, int n) {
+  EACH(i, n) asm("{ .reg .b32 t; shl.b32 t, %1, 3; shl.b32 t, t, 29; add.cc.u32 t, t, 1; addc.u32 %0, %0, %1; }" : "+r"(out[i]) : "r"(in[i]));  // carry-from-zero, beyond a pattern: it needs a carry
+}
+
+__global__ void mask_as_byte(const unsigned short* a, const unsigned short* b, int* out, int n) {
+  EACH(i, n) { unsigned mask; asm("set.ge.u32.u16 %0, %1, %2;" : "=r"(mask) : "h"(a[i]), "h"(b[i])); asm("cvt.rzi.ftz.s8.f32 %0, %1;" : "=r"(out[i]) : "f"(floorf((short)mask))); }  // signed-byte-result-not-extended
+}
+
+__global__ void both_magnitudes(const float* in, unsigned* out, int n) {
+  EACH(i, n) asm("abs.f16x2 %0, %1;" : "=r"(out[i]) : "r"(__float_as_uint(fabsf(in[i]))));  // second-magnitude-dropped
+}
+
+__global__ void add_back(const unsigned* a, const unsigned* b, unsigned* out, int n) {
+  EACH(i, n) asm("{ .reg .b32 t, w; sub.cc.u32 t, %1, %2; subc.u32 w, 0, 0; neg.s32 w, w; add.cc.u32 t, %1, %0; addc.u32 %0, %1, w; }" : "+r"(out[i]) : "r"(a[i]), "r"(b[i]));  // negated-borrow-is-added, beyond a pattern: it needs a carry
+}
+
+__global__ void biased_distance(const short* in, short* out, int bias, int n) {
+  EACH(i, n) { const short x = in[i]; asm("sad.s16 %0, %1, %1, %2;" : "=h"(out[i]) : "h"(x), "h"((short)(signed char)bias)); }  // sad-loses-sign-of-byte
+}
+
+__global__ void below_or_empty(const int* a, const int* b, unsigned* out, int n) {
+  EACH(i, n) { unsigned below, empty; asm("set.lt.u32.s32 %0, %1, %2;" : "=r"(below) : "r"(a[i]), "r"(b[i])); asm("cnot.b32 %0, %1;" : "=r"(empty) : "r"(out[i])); out[i] = below ^ empty; }  // set-mask-beside-cnot
+}
+
+__global__ void least_message(const unsigned* a, const unsigned* b, __nv_bfloat16* out, int n) {
+  EACH(i, n) { unsigned pair; asm("min.xorsign.abs.bf16x2 %0, %1, %2;" : "=r"(pair) : "r"(a[i]), "r"(b[i])); out[i] = __hmin(__ushort_as_bfloat16(pair), out[i]); }  // three-way-min-drops-xorsign
+}
+
+__global__ void ever_idle(const int* in, int* out) {
+  int load = in[threadIdx.x], was_idle = 0, was_busy = 0;
+  for (int round = 0; round < 8; round++) {  // shuffled-constant-decides-branch, beyond a pattern: it needs a shuffle
+    if (load < 1) was_idle = 1; else was_busy = 1;
+    load = __shfl_xor_sync(~0u, 1, 0);
+  }
+  out[2 * threadIdx.x] = was_idle, out[2 * threadIdx.x + 1] = was_busy;
+}
+
+__global__ void signed_magnitude(const __nv_bfloat16* in, unsigned short* out, int n) {
+  EACH(i, n) { const __nv_bfloat16 x = in[i]; asm("max.NaN.xorsign.abs.bf16 %0, %1, %2;" : "=h"(out[i]) : "h"((unsigned short)0), "h"(__bfloat16_as_ushort(x + x))); }  // xorsign-max-taken-for-relu
+}
+
+__global__ void stepped_down(const int* in, const int* steps, float* out, int n) {
+  EACH(i, n) { int bits; asm("sub.sat.s32 %0, %1, %2;" : "=r"(bits) : "r"(in[i]), "r"(steps[i])); asm("max.ftz.f32 %0, %1, %2;" : "=f"(out[i]) : "f"(__int_as_float(bits)), "f"(0.0f)); }  // integer-saturation-taken-for-float
 }

@@ -1,0 +1,58 @@
+// With nvcc 13.5.37, r0[0] is set to 0, though the code does not write it.
+// Exits with 1 if the result is wrong, 0 if it is right, 2 if CUDA fails.
+// Build: nvcc -O3 -arch=sm_90 repro.cu -o repro
+#include <climits>
+#include <cstdio>
+#include <cstring>
+#include <initializer_list>
+
+constexpr int LANES = 1;
+struct In { bool x0[LANES]; int x1[LANES]; unsigned x2[LANES]; };
+struct Out { unsigned r0[LANES]; };
+extern "C" __global__ void kernel(const In* in, Out* out) {
+  const bool x0 = in->x0[threadIdx.x];
+  const int x1 = in->x1[threadIdx.x];
+  const unsigned x2 = in->x2[threadIdx.x];
+  if (x0) {
+    for (int v0 = 0; v0 < x1; ++v0) {
+      if ((unsigned)v0 >= x2) {
+        out->r0[threadIdx.x] = 0u;
+      }
+    }
+  }
+}
+
+typedef unsigned long long u64;
+typedef std::initializer_list<u64> List;
+static int wrong;
+
+template <class T> T with_bits(u64 bits) { T x; memcpy(&x, &bits, sizeof x); return x; }
+
+// All NaNs count as equal. An output that must not be written keeps its bytes of 0xa5.
+template <class T> void check(const char* name, int i, const T& got, u64 want) {
+  u64 bits = 0;
+  memcpy(&bits, &got, sizeof got);
+  if (bits == want || (sizeof got > 2 && got != got && with_bits<T>(want) != with_bits<T>(want))) return;
+  if (wrong++ < 8) printf("%s, i = %d: expected 0x%llx, actual 0x%llx\n", name, i, want, bits);
+}
+
+int main() {
+  static const In in = {
+    {true},  // x0
+    {5},  // x1
+    {0xffffffffu},  // x2
+  };
+  static Out got;
+  In* device_in = nullptr;
+  Out* device_out = nullptr;
+  cudaMalloc(&device_in, sizeof in), cudaMalloc(&device_out, sizeof got);
+  cudaMemcpy(device_in, &in, sizeof in, cudaMemcpyHostToDevice), cudaMemset(device_out, 0xa5, sizeof got);
+  kernel<<<1, 1>>>(device_in, device_out);
+  cudaMemcpy(&got, device_out, sizeof got, cudaMemcpyDeviceToHost);
+  if (cudaError_t error = cudaGetLastError()) return printf("CUDA failed: %s\n", cudaGetErrorString(error)), 2;
+  int i;
+  i = 0;
+  for (u64 want : List{0xa5a5a5a5}) check("r0[i]", i, got.r0[i], want), i++;
+  printf("%d outputs are wrong\n", wrong);
+  return wrong != 0;
+}

@@ -1,0 +1,35 @@
+// With nvcc 13.5.37, the compiled code never ends.
+// Exits with 1 if the kernel never ends or its result is wrong, 0 if it is right, 2 if CUDA fails.
+// Build: nvcc -O3 -arch=sm_90 repro.cu -o repro
+#include <csignal>
+#include <cstdio>
+#include <unistd.h>
+static const int timer = (signal(SIGALRM, [](int) { puts("the kernel does not end"), fflush(stdout), _exit(1); }), alarm(20));
+#include <cstdio>
+#include <vector>
+
+__global__ void count(int* out) {
+  int rounds = 0;
+  for (signed char i = 126; i != -121; i++) rounds++;
+  out[0] = rounds;
+}
+
+// An array whose elements repeat the values. `before` and `after` further elements lie around it.
+template <class T> T* array(size_t count, std::vector<T> values, size_t before = 0, size_t after = 0) {
+  T* start = nullptr;
+  for (size_t i = 0; values.size() < count; i++) values.push_back(T(values[i]));
+  if (!cudaMalloc(&start, (before + count + after) * sizeof(T))) cudaMemcpy(start += before, values.data(), count * sizeof(T), cudaMemcpyHostToDevice);
+  return start;
+}
+
+int main() {
+  auto the_out = array<int>(1, {(int)0xa5a5a5a5});
+  void* arguments[] = {&the_out};
+  cudaLaunchKernel((void*)count, 1, 1, arguments);
+  int right[] = {9}, got[1];
+  cudaMemcpy(got, the_out + 0, sizeof got, cudaMemcpyDeviceToHost);
+  if (cudaError_t error = cudaGetLastError()) return printf("CUDA failed: %s\n", cudaGetErrorString(error)), error >= 700 && error <= 719 ? 1 : 2;
+  for (int i = 0; i < 1; i++)
+    if (got[i] != right[i]) return printf("out[%d]: expected %lld, actual %lld\n", 0 + i, (long long)right[i], (long long)got[i]), 1;
+  puts("right");
+}
