@@ -21,7 +21,7 @@ pub struct Comparison {
 pub fn compare(setup: &Setup, known: &[Finding], hunt: &Hunt, selected: &[&'static Op]) -> Result<Vec<Comparison>> {
     let is_selected = |finding: &&Finding| {
         let ops: Vec<&Op> = finding.examples().flat_map(|it| it.instance.facts().ops).collect();
-        ops.is_empty() || ops.iter().any(|op| selected.contains(op))
+        (ops.is_empty() && selected.len() == crate::ops::all().len()) || ops.iter().any(|op| selected.contains(op))
     };
     // What is new but known goes under its known name.
     let named = |it: &Finding| Finding {

@@ -57,6 +57,8 @@ fn no_import_goes_up() {
 fn search_names_no_kind() {
     for (path, text, _) in files_of("search") {
         let code = text.lines().filter(|line| !line.trim_start().starts_with("//")).collect::<String>().to_lowercase();
-        assert_eq!(crate::kinds::KINDS.iter().map(|kind| kind.name()).find(|name| code.contains(name)), None, "{path}");
+        // Every case runs in a kernel, so that kind is only named by its types, or in quotes.
+        let names = crate::kinds::KINDS.iter().map(|kind| kind.name()).filter(|name| *name != "kernel");
+        assert_eq!(names.chain(["kernelcase", "\"kernel\""]).find(|name| code.contains(name)), None, "{path}");
     }
 }

@@ -2,6 +2,7 @@
 
 mod engine;
 mod interpreted;
+mod interpreted_kernels;
 mod known_bugs;
 mod layers;
 mod sums;

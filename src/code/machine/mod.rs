@@ -19,6 +19,8 @@ pub use instructions::Instruction;
 pub use launch::{Launch, Trace};
 pub use memory::{Array, array_address};
 pub use module::Module;
+#[cfg(test)]
+pub use real::{FloatType, Real};
 
 use rustc_hash::FxHashSet;
 use std::sync::LazyLock;
@@ -105,7 +107,5 @@ fn lanes(mut mask: u32) -> impl Iterator<Item = usize> {
     })
 }
 
-#[cfg(test)]
-mod kernel_tests;
 #[cfg(test)]
 mod tests;

@@ -1,7 +1,6 @@
 //! Runs kernels that nvcc has compiled. Matrices and copies are held to the layouts of the PTX ISA.
 
-use super::real::{FloatType, Real};
-use super::*;
+use crate::code::machine::*;
 use crate::number::Ty;
 use crate::toolchain::{Arch, Build, Target, install::install};
 use fastrand::Rng;
@@ -54,7 +53,7 @@ fn encoded(ty: &str, number: i64) -> u64 {
     let floats = [("f16", Ty::F16), ("bf16", Ty::BF16), ("f32", Ty::F32), ("tf32", Ty::F32), ("f64", Ty::F64)];
     match floats.iter().chain(&[("e4m3", Ty::E4M3), ("e5m2", Ty::E5M2)]).find(|it| it.0 == ty) {
         Some(float) => FloatType::of(float.1).encode(Real::integer(number.into()), Round::Nearest),
-        None => number as u64 & ones(width(ty) as u32),
+        None => number as u64 & (u64::MAX >> (64 - width(ty)) as u32),
     }
 }
 
