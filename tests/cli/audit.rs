@@ -73,8 +73,7 @@ fn the_bugs_of_ptxas_are_found_in_ordinary_kernels_and_only_in_the_releases_that
             |&&(name, line): &&(&str, u64)| has_status(name, "present") && !found.contains(&(name.into(), line));
         assert_eq!(Vec::from_iter(needed.iter().filter(is_missed)), [&("", 0); 0], "{release}");
         // A bug that no pattern can hold is found in another way, or the summary says why it was not looked for.
-        for (name, reason) in
-            not_needed.iter().filter_map(|(mark, _)| mark.split_once(", beyond a pattern: it needs a "))
+        for (name, reason) in not_needed.iter().filter_map(|(mark, _)| mark.split_once(", beyond a pattern: it needs "))
         {
             let is_named = ran.summary()["not_looked_for"][name].as_str().is_some_and(|why| why.contains(reason));
             assert!(

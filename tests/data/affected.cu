@@ -480,7 +480,7 @@ __global__ void least_message(const unsigned* a, const unsigned* b, __nv_bfloat1
 
 __global__ void ever_idle(const int* in, int* out) {
   int load = in[threadIdx.x], was_idle = 0, was_busy = 0;
-  for (int round = 0; round < 8; round++) {  // shuffled-constant-decides-branch, beyond a pattern: it needs a shuffle
+  for (int round = 0; round < 8; round++) {  // shuffled-constant-decides-branch, beyond a pattern: it needs an instruction that a pattern does not hold
     if (load < 1) was_idle = 1; else was_busy = 1;
     load = __shfl_xor_sync(~0u, 1, 0);
   }
