@@ -8,19 +8,15 @@ use crate::commands::known;
 use crate::error::{Error, Result};
 use crate::files::Damaged;
 use crate::finding::matrix::{self, Cell, Presence};
-use crate::finding::{Counts, Finding, MatrixTable, releases_in};
+use crate::finding::{Finding, MatrixTable, releases_in};
 use crate::interrupt;
 use crate::kinds::{KINDS, blind_engine};
 use crate::output::remark;
 use crate::report;
-use crate::run::Runner;
-use crate::search::Triage;
-use crate::search::given_cases::examine;
-use crate::search::progress::Progress;
+use crate::search::Tester;
+use crate::search::given_cases::{Passed, first_findings};
 use crate::search::setup::{Setup, Toolkits};
-use crate::toolchain::version_numbers;
 use serde_json::json;
-use std::cmp::Reverse;
 use std::path::Path;
 
 pub fn run(args: &MatrixArgs) -> Result<Actionable> {
@@ -42,9 +38,12 @@ pub fn run(args: &MatrixArgs) -> Result<Actionable> {
     findings.retain(|it| seen.insert((place(it), it.record_file())));
     let setup = Setup::with(common, &blind_engine(), Toolkits::All)?;
     interrupt::abandon_compiles_first();
-    let mut tally = Tally::default();
+    let (testers, mut shortfall) = (if kernels.is_empty() { Vec::new() } else { setup.testers()? }, None);
     for file in &kernels {
-        findings.extend(finding_in(&setup, file, &mut tally)?);
+        let tally = &mut Tally::default();
+        let own = findings_in(&testers, file, common.json, tally)?;
+        shortfall = shortfall.or(tally.shortfall(common).filter(|_| own.is_empty()));
+        findings.extend(own);
     }
     let rows = setup.survey_all(&findings)?;
     for (finding, cells) in findings.iter_mut().zip(&rows) {
@@ -70,11 +69,12 @@ pub fn run(args: &MatrixArgs) -> Result<Actionable> {
     }
     remark_on_stored(recorded);
     let lacks_gpu = count(&|it| it.needed_gpu && (it.status == Presence::NotTestable || it.wrong.is_none())) > 0;
+    let mut tally = Tally::default();
     rows.iter().flat_map(|cells| cells.chunks(1)).for_each(|cell| tally.add(cell));
     damaged.check()?;
     gate::outcome(
         present > 0 || (common.strict && lacks_gpu),
-        tally.shortfall(common).filter(|_| common.strict || !kernels.is_empty()),
+        shortfall.or(tally.shortfall(common).filter(|_| common.strict)),
     )
 }
 
@@ -82,33 +82,22 @@ fn is_source_file(path: &Path) -> bool {
     path.is_file() && path.extension().is_some_and(|it| it == "cu" || it == "ptx")
 }
 
-/// What the first target that gets a kernel wrong shows, from the newest toolkit down. If none does, a line for each says
-/// whether the kernel was judged.
-fn finding_in(setup: &Setup, file: &Path, tally: &mut Tally) -> Result<Option<Finding>> {
-    let (mut loaded, mut testers, mut lines) = (LoadedInputs::default(), setup.testers()?, Vec::new());
+/// What a kernel is wrong in. If it is not, a line for each target says whether it was judged.
+fn findings_in(testers: &[Tester], file: &Path, as_json: bool, tally: &mut Tally) -> Result<Vec<Finding>> {
+    let mut loaded = LoadedInputs::default();
     loaded.read(file, "try", &mut Damaged::default())?;
-    testers.sort_by_cached_key(|it| Reverse(version_numbers(&it.target().toolkit.version)));
-    for tester in &testers {
-        let examined = examine(tester, &loaded.cases, &Progress::start())?;
-        let Counts { judged, undecided, .. } = examined.counts.clone();
-        let is_right = judged > 0 && examined.suspects.is_empty();
-        if let Some(finding) = Triage::of(tester, examined)?.findings().first() {
-            return Ok(Some(finding.clone()));
-        }
-        tally.decided += u64::from(is_right);
-        tally.undecided.merge(&undecided);
-        lines.push((tester.target(), if is_right { Presence::Absent } else { Presence::NotTestable }));
-    }
-    for (target, status) in lines {
-        match setup.common.json {
+    let (findings, passed) = first_findings(testers, &loaded.cases)?;
+    for Passed { target, is_right, undecided } in passed.iter().filter(|_| findings.is_empty()) {
+        tally.decided += u64::from(*is_right);
+        tally.undecided.merge(undecided);
+        let (status, word) =
+            if *is_right { (Presence::Absent, "right") } else { (Presence::NotTestable, "not judged") };
+        match as_json {
             true => say(json!({ "path": file.to_string_lossy(), "target": target.to_string(), "status": status })),
-            false => {
-                let word = if status == Presence::Absent { "right" } else { "not judged" };
-                say(format_args!("{}: {word} with {target}", file.display()))
-            }
+            false => say(format_args!("{}: {word} with {target}", file.display())),
         }
     }
-    Ok(None)
+    Ok(findings)
 }
 
 pub fn remark_on_stored(cells: usize) {

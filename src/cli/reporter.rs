@@ -200,7 +200,7 @@ impl Reporter {
                 "unshrunk_file": unshrunk_path,
                 "readers": readers,
                 "seconds": self.seconds(),
-                "processor_seconds": { "cufold": own.round(), "tools": (on_batches + on_findings).round() },
+                "processor_seconds": { "cufold": own.round(), "tools": (on_batches + on_findings).round(), "tools_on_findings": on_findings.round() },
                 "peak_memory": peak_memory(),
                 "interrupted": interrupted,
             });

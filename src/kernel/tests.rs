@@ -1,12 +1,16 @@
 use super::generate::{Family, generate};
 use super::{KernelCase, Kernels, batches, constructs, host};
 use crate::error::{Error, Result, RunFailure};
-use crate::finding::{Baseline, Breakdown, Instance, Kinds};
+use crate::finding::{Baseline, Breakdown, Failure, Instance, Kinds, Suspect};
+use crate::number::{Ty, Value};
 use crate::run::{Obtained, Runner, Source, UNWRITTEN, Unit, Words};
+use crate::search::queue::{Queue, Room, Waiting};
 use crate::search::{Engine, Triage};
 use crate::toolchain::{Build, Target};
 use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex};
+
+static KINDS: Kinds = &[&Kernels];
 
 fn generated(family: Family, seeds: std::ops::Range<u64>) -> Vec<KernelCase> {
     seeds.map(|seed| generate(family, seed, 90).into_case()).collect()
@@ -120,7 +124,6 @@ impl Runner for Spoiling {
 
 #[test]
 fn a_kernel_that_faults_or_is_wrong_costs_no_other_and_shrinks_to_a_few_lines() {
-    static KINDS: Kinds = &[&Kernels];
     let (spoilt, sound): (Vec<_>, Vec<_>) =
         generated(Family::Uniform, 0..40).into_iter().partition(|it| is_spoilt(&it.source));
     let longest = spoilt.into_iter().max_by_key(|it| it.source.len()).unwrap();
@@ -145,4 +148,34 @@ fn a_kernel_that_faults_or_is_wrong_costs_no_other_and_shrinks_to_a_few_lines() 
         assert!(case.source.lines().count() <= 12 && case.result_count() == 32, "{case}");
         assert!(faults || triage.rounds[0] < 25, "{} rounds", triage.rounds[0]);
     }
+}
+
+#[test]
+fn kernels_that_hold_a_frequent_bug_wait_while_others_are_shrunk() {
+    let runner =
+        Spoiling { target: Target::stored("13.0.88", "sm_90", "").unwrap(), faults: false, files: Arc::default() };
+    let tester = Engine::new(KINDS, Baseline::default()).tester(Box::new(runner));
+    let source = "__global__ void kernel(int* out) { *out = __shfl_sync(~0u, 1, 0); }";
+    let shrunk =
+        KernelCase::parse(&format!("{source}\n// cufold-run: int out[1]; kernel<<<1, 32>>>(out); right out = {{1}};"));
+    let shrunk = shrunk.unwrap();
+    // How many of those that come next have a shuffle, and how many have none.
+    let next = |forerunners: usize, room: Room| {
+        let mut queue = Queue::default();
+        queue.waiting.extend(generated(Family::Uniform, 0..40).into_iter().map(|case| {
+            let suspect =
+                Suspect::new(case.into_instance(), Build::OPTIMISED, Failure::wrong(Value::from_bits(Ty::I32, 0)));
+            Waiting::new(&tester, Suspect { strategy: Some("kernels"), ..suspect }, false)
+        }));
+        let taken = queue.next_groups(room, &[], std::iter::repeat_n(&shrunk as &dyn Instance, forerunners)).concat();
+        assert_eq!(taken.len() + queue.waiting.len(), 40);
+        let shuffling = taken.iter().filter(|it| it.suspect.instance.facts().constructs.contains("shuffle")).count();
+        (shuffling, taken.len() - shuffling)
+    };
+    let (shuffling, others) = next(0, Room::for_any(40));
+    assert!(shuffling > 3 && others > 3, "{shuffling} and {others}");
+    assert_eq!(next(1, Room { repeats: 0, ..Room::for_any(40) }), (shuffling, others));
+    assert_eq!(next(2, Room { repeats: 0, ..Room::for_any(40) }), (0, others));
+    assert_eq!(next(2, Room { repeats: 1, ..Room::for_any(40) }), (1, others));
+    assert_eq!(next(2, Room { of_one_strategy: 3, ..Room::for_any(40) }), (0, 3));
 }

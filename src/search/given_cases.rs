@@ -1,12 +1,14 @@
 //! Judges cases that come from a file or from a recording, and not from a generator.
 
 use super::progress::Progress;
-use super::{Engine, Tester};
+use super::{Engine, Tester, Triage};
 use crate::error::{Error, Result};
-use crate::finding::{AnyInstance, Examined, Kind, Kinds, kind_of};
-use crate::run::Unit;
+use crate::finding::{AnyInstance, Examined, Finding, Kind, Kinds, Undecided, kind_of};
 use crate::run::archive::{Recorded, Recording, StoredCase};
+use crate::run::{Runner, Unit};
+use crate::toolchain::{Target, version_numbers};
 use rayon::prelude::*;
+use std::cmp::Reverse;
 use std::sync::Arc;
 
 /// Of the cases that share files while they are shrunk, and of others.
@@ -14,6 +16,30 @@ const BATCH_SIZES: (usize, usize) = (1000, 100);
 
 pub fn examine(tester: &Tester, cases: &[AnyInstance], progress: &Progress) -> Result<Examined> {
     in_batches(tester, cases, |it| Ok(it.kind()), |kind, cases| kind.examine(tester, cases), progress)
+}
+
+/// A target that gave no finding.
+pub struct Passed<'a> {
+    pub target: &'a Target,
+    /// Otherwise nothing was judged, or a failure was not confirmed.
+    pub is_right: bool,
+    pub undecided: Undecided,
+}
+
+/// The findings of the first target that gets the cases wrong, from the newest toolkit down, and the targets before it.
+pub fn first_findings<'a>(testers: &'a [Tester], cases: &[AnyInstance]) -> Result<(Vec<Finding>, Vec<Passed<'a>>)> {
+    let (mut testers, mut passed) = (Vec::from_iter(testers), Vec::new());
+    testers.sort_by_cached_key(|it| Reverse(version_numbers(&it.target().toolkit.version)));
+    for tester in testers {
+        let examined = examine(tester, cases, &Progress::start())?;
+        let is_right = examined.counts.judged > 0 && examined.suspects.is_empty();
+        let undecided = examined.counts.undecided.clone();
+        match Triage::of(tester, examined)?.findings() {
+            [] => passed.push(Passed { target: tester.target(), is_right, undecided }),
+            findings => return Ok((findings.to_vec(), passed)),
+        }
+    }
+    Ok((Vec::new(), passed))
 }
 
 /// Each case is restored only when its batch has its turn.

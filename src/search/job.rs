@@ -2,8 +2,9 @@
 
 use super::Tester;
 use super::confirm::workarounds;
+use super::queue::Look;
 use super::shrink::{Candidate, Shrinker};
-use super::triage::{Found, Look};
+use super::triage::Found;
 use crate::error::{Error, Result};
 use crate::finding::{FailingRange, Finding, Suspect};
 use crate::run::{Rounds, Runner};

@@ -13,6 +13,7 @@ pub mod memory;
 mod options;
 pub mod pipeline;
 pub mod progress;
+pub mod queue;
 mod quotes;
 mod recheck;
 pub mod reduction;

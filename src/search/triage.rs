@@ -1,78 +1,22 @@
-//! Decides which of a target's suspects are followed next, and keeps one finding for each bug.
+//! Has a target's suspects followed, and keeps one finding for each bug.
 
 use super::Tester;
 use super::job::{Done, Fate, Job};
+use super::queue::{Queue, Room, Waiting};
 use crate::error::Result;
-use crate::finding::{Breakdown, Divergence, Examined, Example, FailingRange, Finding, Suspect, Symptom, cause};
+use crate::finding::{Divergence, Examined, Example, FailingRange, Finding, Suspect, cause};
 use crate::run::Runner;
 use crate::toolchain::Target;
 use rayon::prelude::*;
-use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::thread::JoinHandle;
+use std::time::{Duration, Instant};
 
 /// How many suspects that need files of their own are followed in one wave.
 const WAVE: usize = 32;
-/// In the background, how many jobs of suspects that share files run at once.
-const MOST_SHARED_JOBS: usize = 3;
-const MOST_DEAR: usize = 2;
-/// Beyond this, the search finds suspects faster than they will ever be shrunk.
-const MOST_WAITING: usize = 2000;
-
-/// Suspects with one look are likely to be one bug, so only one of them is followed at a time. It decides nothing else.
-#[derive(Clone, PartialEq, Eq, Hash)]
-pub(super) enum Look {
-    KnownBug(String),
-    Place(u64),
-    Gist((Breakdown, String)),
-    Parts(Option<Symptom>, BTreeSet<&'static str>),
-    NormalForm(String, String),
-}
-
-impl Look {
-    fn of_bug(tester: &Tester, Suspect { instance, failure, .. }: &Suspect) -> Option<Look> {
-        let known = tester.engine.baseline.explaining(instance.as_ref(), failure, Some(tester.target()));
-        known.map(|it| Look::KnownBug(it.name())).or_else(|| failure.no_result()?.place.map(Look::Place))
-    }
-
-    pub fn of_shrunk(tester: &Tester, suspect: &Suspect) -> Look {
-        Look::of_bug(tester, suspect).unwrap_or_else(|| {
-            let form = suspect.instance.normal_form(&suspect.failure);
-            Look::NormalForm(form.name, format!("{} {}", form.details, suspect.build.name()))
-        })
-    }
-}
-
-#[derive(Clone)]
-struct Waiting {
-    suspect: Suspect,
-    look: Look,
-    parts: BTreeSet<&'static str>,
-    /// The smallest comes first.
-    size: (usize, Vec<usize>),
-    /// Whether it or its candidates make the GPU fault. That slows all other work, so few such are followed at a time.
-    is_dear: bool,
-}
-
-impl Waiting {
-    fn new(tester: &Tester, suspect: Suspect, has_faulted: bool) -> Waiting {
-        let (facts, how) = (suspect.instance.facts(), suspect.failure.breakdown());
-        let look = Look::of_bug(tester, &suspect).unwrap_or_else(|| {
-            match suspect.failure.no_result().filter(|it| it.how.is_of_compiler()) {
-                Some(failure) => Look::Gist(failure.gist()),
-                None => Look::Parts(suspect.instance.symptom(&suspect.failure), facts.parts()),
-            }
-        });
-        let (size, is_dear) =
-            ((facts.size, facts.ops.iter().map(|op| op.id).collect()), has_faulted || how >= Some(Breakdown::Fault));
-        Waiting { suspect, look, parts: facts.parts(), size, is_dear }
-    }
-
-    fn group_size(&self) -> usize {
-        if self.suspect.failure.value().is_some() { self.suspect.instance.kind().shrunk_together() } else { 1 }
-    }
-}
+/// While a search goes on, likely repeats get one part in so many of its cores' time.
+const PARTS_FOR_REPEATS: u32 = 12;
 
 /// What a triage has found so far.
 #[derive(Clone, Default)]
@@ -93,6 +37,19 @@ impl Found {
     }
 }
 
+/// A job in the background.
+struct Running {
+    group: Vec<Waiting>,
+    started: Instant,
+    thread: JoinHandle<Result<Done>>,
+}
+
+impl Running {
+    fn time_on_repeat(&self) -> Duration {
+        if self.group[0].is_likely_repeat() { self.started.elapsed() } else { Duration::ZERO }
+    }
+}
+
 pub struct Triage {
     pub tester: Tester,
     /// Where this one only varies another's flags: that other. What fails there too is its to report.
@@ -104,11 +61,11 @@ pub struct Triage {
     pub divergences: Vec<Divergence>,
     /// Suspects that failed neither alone nor with their neighbours, so that there is nothing to report.
     pub unconfirmed: u64,
-    waiting: Vec<Waiting>,
-    running: Vec<(Vec<Waiting>, JoinHandle<Result<Done>>)>,
-    /// How many suspects of each look have been followed. The looks with the fewest come first.
-    tries: FxHashMap<Look, usize>,
-    turned_away: u64,
+    queue: Queue,
+    running: Vec<Running>,
+    started: Instant,
+    /// What the finished jobs in the background have spent on likely repeats.
+    time_on_repeats: Duration,
     /// The rounds of compiling that went into shrinking, and into extents and workarounds. Jobs that ran side by side count
     /// once.
     pub rounds: [usize; 2],
@@ -126,10 +83,10 @@ impl Triage {
             doubtful: Vec::new(),
             divergences: Vec::new(),
             unconfirmed: 0,
-            waiting: Vec::new(),
+            queue: Queue::default(),
             running: Vec::new(),
-            tries: FxHashMap::default(),
-            turned_away: 0,
+            started: Instant::now(),
+            time_on_repeats: Duration::ZERO,
             rounds: [0; 2],
             sightings: BTreeSet::new(),
         }
@@ -150,18 +107,14 @@ impl Triage {
         &mut Arc::make_mut(&mut self.found).findings
     }
 
-    /// Those that the jobs in the background follow.
-    fn in_hand(&self) -> impl Iterator<Item = &Waiting> {
-        self.running.iter().flat_map(|(group, _)| group)
-    }
-
     /// The suspects that have no fate yet.
     pub fn unfinished(&self) -> Vec<&Suspect> {
-        self.waiting.iter().chain(self.in_hand()).map(|it| &it.suspect).chain(&self.for_plain).collect()
+        let in_hand = self.running.iter().flat_map(|it| &it.group);
+        self.queue.waiting.iter().chain(in_hand).map(|it| &it.suspect).chain(&self.for_plain).collect()
     }
 
     pub fn not_shrunk(&self) -> u64 {
-        self.unfinished().len() as u64 + self.turned_away
+        self.unfinished().len() as u64 + self.queue.turned_away
     }
 
     pub fn accounts_for(&self, suspect: &Suspect) -> bool {
@@ -194,7 +147,7 @@ impl Triage {
 
     fn wait(&mut self, mut suspects: Vec<Suspect>, has_faulted: bool) {
         suspects.retain(|it| !self.put_down(it));
-        self.waiting.extend(suspects.into_iter().map(|it| Waiting::new(&self.tester, it, has_faulted)));
+        self.queue.waiting.extend(suspects.into_iter().map(|it| Waiting::new(&self.tester, it, has_faulted)));
     }
 
     /// Whether a finding accounts for the suspect, which is then noted there.
@@ -209,37 +162,9 @@ impl Triage {
         true
     }
 
-    /// Takes the next groups from those that wait: one for each kind that shares files, and up to `room` single suspects.
-    fn next_groups(&mut self, mut room: usize) -> Vec<Vec<Waiting>> {
-        // A suspect that holds what earlier ones shrank to most likely has their cause, so it waits longest.
-        let known: FxHashSet<_> = self.found.shrunk.iter().map(|(it, ..)| it.instance.facts().parts()).collect();
-        let held = |it: &Waiting| known.iter().filter(|parts| parts.is_subset(&it.parts)).count();
-        self.waiting.sort_by_cached_key(|it| {
-            (self.tries.get(&it.look).copied(), it.suspect.failure.value().is_some(), held(it), it.size.clone())
-        });
-        self.turned_away += self.waiting.drain(self.waiting.len().min(MOST_WAITING)..).count() as u64;
-        let mut looks: FxHashSet<Look> = self.in_hand().map(|it| it.look.clone()).collect();
-        let mut dear = self.in_hand().filter(|it| it.is_dear).count();
-        let shared_jobs = self.running.iter().filter(|(group, _)| group[0].group_size() > 1).count();
-        room = room.saturating_sub(self.running.len() - shared_jobs);
-        let (mut single, mut shared) = (Vec::new(), FxHashMap::<_, Vec<Waiting>>::default());
-        for it in std::mem::take(&mut self.waiting) {
-            let group = (it.group_size() > 1).then(|| shared.entry(it.suspect.instance.kind().name()).or_default());
-            let has_room = group
-                .as_ref()
-                .map_or(single.len() < room, |group| group.len() < it.group_size() && shared_jobs < MOST_SHARED_JOBS);
-            if !has_room || (it.is_dear && dear >= MOST_DEAR) || !looks.insert(it.look.clone()) {
-                self.waiting.push(it);
-                continue;
-            }
-            dear += usize::from(it.is_dear);
-            *self.tries.entry(it.look.clone()).or_default() += 1;
-            match group {
-                Some(group) => group.push(it),
-                None => single.push(vec![it]),
-            }
-        }
-        shared.into_values().filter(|group| !group.is_empty()).chain(single).collect()
+    fn next_groups(&mut self, room: Room) -> Vec<Vec<Waiting>> {
+        let in_hand = Vec::from_iter(self.running.iter().map(|it| &it.group[..]));
+        self.queue.next_groups(room, &in_hand, self.found.shrunk.iter().map(|(it, ..)| it.instance.as_ref()))
     }
 
     fn job(&self, group: &[Waiting]) -> Job {
@@ -251,10 +176,10 @@ impl Triage {
     pub fn follow(&mut self, waves: usize) -> Result<()> {
         for _ in 0..waves {
             self.admit(Examined::default());
-            if self.waiting.is_empty() || self.tester.engine.deadline.is_over() {
+            if self.queue.waiting.is_empty() || self.tester.engine.deadline.is_over() {
                 break;
             }
-            let jobs: Vec<Job> = self.next_groups(WAVE).iter().map(|group| self.job(group)).collect();
+            let jobs: Vec<Job> = self.next_groups(Room::for_any(WAVE)).iter().map(|group| self.job(group)).collect();
             self.take(jobs.into_par_iter().with_max_len(1).map(|job| job.run()).collect())?;
         }
         self.admit(Examined::default());
@@ -263,22 +188,34 @@ impl Triage {
 
     /// Takes what the jobs in the background have finished, and starts further ones. Says whether any is running.
     pub fn follow_in_background(&mut self) -> Result<bool> {
-        let finished = self.running.extract_if(.., |(_, thread)| thread.is_finished());
-        let finished = finished
-            .map(|(_, thread)| thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
-            .collect();
-        self.take(finished)?;
+        let finished = Vec::from_iter(self.running.extract_if(.., |it| it.thread.is_finished()));
+        self.time_on_repeats += finished.iter().map(Running::time_on_repeat).sum();
+        let join = |it: Running| it.thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+        self.take(finished.into_iter().map(join).collect())?;
         self.admit(Examined::default());
-        let deadline = &self.tester.engine.deadline;
-        if !deadline.is_over() && !self.waiting.is_empty() {
-            // While the search goes on, it keeps most of the cores.
-            let room = rayon::current_num_threads().div_ceil(if deadline.is_late() { 1 } else { 2 });
-            for group in self.next_groups(room) {
+        if !self.tester.engine.deadline.is_over() && !self.queue.waiting.is_empty() {
+            for group in self.next_groups(self.room_in_background()) {
                 let job = self.job(&group);
-                self.running.push((group, std::thread::spawn(move || job.run())));
+                let thread = std::thread::spawn(move || job.run());
+                self.running.push(Running { group, started: Instant::now(), thread });
             }
         }
         Ok(!self.running.is_empty())
+    }
+
+    /// While the search goes on, it keeps most of the cores, and no strategy's suspects take all the rest.
+    fn room_in_background(&self) -> Room {
+        let cores = rayon::current_num_threads();
+        if self.tester.engine.deadline.is_late() {
+            return Room::for_any(cores);
+        }
+        let spent = self.time_on_repeats + self.running.iter().map(Running::time_on_repeat).sum();
+        let has_time = spent * PARTS_FOR_REPEATS < self.started.elapsed() * cores as u32;
+        Room {
+            singles: cores.div_ceil(2),
+            of_one_strategy: cores.div_ceil(6),
+            repeats: if has_time { cores.div_ceil(PARTS_FOR_REPEATS as usize) } else { 0 },
+        }
     }
 
     /// What the other jobs found is kept even if one has failed.
@@ -299,9 +236,9 @@ impl Triage {
             }
         }
         if self.found.shrunk.len() + self.doubtful.len() > before {
-            let mut waiting = std::mem::take(&mut self.waiting);
+            let mut waiting = std::mem::take(&mut self.queue.waiting);
             waiting.retain(|it| !self.put_down(&it.suspect));
-            self.waiting = waiting;
+            self.queue.waiting = waiting;
         }
         for suspect in &shrunk {
             if let Some(index) = self.found.accounting_for(suspect, self.tester.target()) {

@@ -34,8 +34,6 @@ const HINTS: [&str; 17] = [
     "LTC128B", "LTC256B",
 ];
 const MOST_BYTES: usize = 32;
-/// The registers that hold half of those.
-const HALF: u16 = 4;
 
 /// An operand such as `desc[UR4][R2.64+0x8]` or `[R5.X4+UR6]`.
 pub struct Address {
@@ -111,10 +109,10 @@ fn load_constant(f: &mut Fields) -> Option<Action> {
     })
 }
 
-/// Whether an access names the registers of each half of its bytes, as the widest does.
-fn is_in_halves(f: &mut Fields, bytes: usize) -> bool {
+/// How many registers each operand of an access stands for, and whether there are two. The widest names each half.
+fn registers(f: &mut Fields, bytes: usize) -> (u16, bool) {
     f.ignore(&["ENL2"]);
-    bytes == MOST_BYTES
+    (bytes.min(MOST_BYTES / 2).div_ceil(4) as u16, bytes == MOST_BYTES)
 }
 
 /// The places of so many registers from the next operand on.
@@ -125,11 +123,12 @@ pub fn stored(f: &mut Fields, count: u16) -> Option<Vec<u16>> {
 }
 
 fn load(f: &mut Fields, space: Space) -> Option<Action> {
-    let ((bytes, ty), count) = size(f).map(|it| (it, it.0.div_ceil(4) as u16))?;
+    let (bytes, ty) = size(f)?;
+    let (count, is_in_halves) = registers(f, bytes);
     // The registers of the upper half are listed first.
-    let upper = if is_in_halves(f, bytes) { Some(f.results(HALF)?) } else { None };
-    let (first, address) = (f.results(count.min(HALF))?, Address::read(f, space)?);
-    let places = Vec::from_iter([first].into_iter().chain(upper).flat_map(|it| it..it + count.min(HALF)));
+    let upper = if is_in_halves { Some(f.results(count)?) } else { None };
+    let (first, address) = (f.results(count)?, Address::read(f, space)?);
+    let places = Vec::from_iter([first].into_iter().chain(upper).flat_map(|it| it..it + count));
     in_turn(move |t, context| {
         let mut data = [0; MOST_BYTES];
         context.read(t, address.space, address.of(t, context)?, &mut data[..bytes])?;
@@ -142,9 +141,10 @@ fn load(f: &mut Fields, space: Space) -> Option<Action> {
 
 fn store(f: &mut Fields, space: Space) -> Option<Action> {
     let ((bytes, _), address) = (size(f)?, Address::read(f, space)?);
-    let mut places = stored(f, HALF.min(bytes.div_ceil(4) as u16))?;
-    if is_in_halves(f, bytes) {
-        places.extend(stored(f, HALF)?);
+    let (count, is_in_halves) = registers(f, bytes);
+    let mut places = stored(f, count)?;
+    if is_in_halves {
+        places.extend(stored(f, count)?);
     }
     in_turn(move |t, context| {
         let mut data = [0; MOST_BYTES];
