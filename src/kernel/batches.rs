@@ -41,7 +41,7 @@ pub fn generators(settings: &CampaignSettings) -> Vec<Generator> {
         takes_part.then(|| Generator { turns, strategy: Box::new(move |_| strategy), batches })
     };
     let ordinary: &[Family] = &[Address, Language, Address, Language, Uniform];
-    [(STRATEGIES[0].0, ordinary, 5), (STRATEGIES[1].0, &[Tensor], 2)].into_iter().filter_map(generator).collect()
+    [(STRATEGIES[0].0, ordinary, 6), (STRATEGIES[1].0, &[Tensor], 2)].into_iter().filter_map(generator).collect()
 }
 
 /// They depend on the seed and the batch's number alone, and have no right outputs yet.

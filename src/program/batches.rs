@@ -58,7 +58,7 @@ pub fn generators(settings: &CampaignSettings) -> Vec<Generator> {
         let batches = Arc::new(ProgramBatches { is_ptx, seed, ops, variations, steering });
         settings.takes(strategy).then(|| Generator { turns, strategy: Box::new(move |_| strategy), batches })
     };
-    [(STRATEGIES[1].0, true, 4), (STRATEGIES[0].0, false, 1)].into_iter().filter_map(generator).collect()
+    [(STRATEGIES[1].0, true, 1), (STRATEGIES[0].0, false, 1)].into_iter().filter_map(generator).collect()
 }
 
 impl Batches for ProgramBatches {

@@ -113,7 +113,8 @@ pub const FAULTS: [(&str, Fault); 22] = [
     (
         "a goto out of a loop only leaves that loop",
         InStatement(|_, statement| {
-            if let Some(it) = as_loop(statement) {
+            let has_label = statement.any(&|it| *it == Statement::Label(0));
+            if let Some(it) = as_loop(statement).filter(|_| !has_label) {
                 replace_jump(&mut it.body, &Statement::Goto(0), &Statement::Break);
             }
         }),

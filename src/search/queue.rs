@@ -13,6 +13,7 @@ const MOST_DEAR: usize = 2;
 const MOST_WAITING: usize = 2000;
 /// One earlier failure may have shrunk to parts that most cases have. Two show a frequent bug.
 const FORERUNNERS_OF_REPEAT: usize = 2;
+const TRIES_OF_REPEAT: usize = 3;
 
 /// Suspects with one look are likely to be one bug, so only one of them is followed at a time. It decides nothing else.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -47,8 +48,11 @@ pub struct Waiting {
     size: (usize, Vec<usize>),
     /// Whether it or its candidates make the GPU fault. That slows all other work, so few such are followed at a time.
     is_dear: bool,
-    /// How many earlier failures of its kind shrank to parts that it has too.
+    /// How many earlier failures of its kind shrank to parts that it has too. They are not counted where suspects share
+    /// their files, as those have few parts and cost little.
     forerunners: usize,
+    /// How many of its look have been followed.
+    tries: usize,
 }
 
 impl Waiting {
@@ -62,12 +66,11 @@ impl Waiting {
         });
         let (size, is_dear) =
             ((facts.size, facts.ops.iter().map(|op| op.id).collect()), has_faulted || how >= Some(Breakdown::Fault));
-        Waiting { suspect, look, parts: facts.parts(), size, is_dear, forerunners: 0 }
+        Waiting { suspect, look, parts: facts.parts(), size, is_dear, forerunners: 0, tries: 0 }
     }
 
-    /// Suspects that share their files cost too little to be put off.
     pub fn is_likely_repeat(&self) -> bool {
-        self.forerunners >= FORERUNNERS_OF_REPEAT && self.group_size() == 1
+        self.forerunners >= FORERUNNERS_OF_REPEAT || self.tries >= TRIES_OF_REPEAT
     }
 
     fn group_size(&self) -> usize {
@@ -76,6 +79,7 @@ impl Waiting {
 }
 
 /// How many suspects that need files of their own may be followed at once: in all, of one strategy, and of the likely repeats.
+/// Without room for such a repeat, one that shares its files waits too.
 #[derive(Clone, Copy)]
 pub struct Room {
     pub singles: usize,
@@ -112,14 +116,16 @@ impl Queue {
     fn sort<'a>(&mut self, shrunk: impl Iterator<Item = &'a dyn Instance>) {
         let shrunk = Vec::from_iter(shrunk.map(|it| (it.kind().name(), it.facts().parts())));
         for it in &mut self.waiting {
-            let kind = it.suspect.instance.kind().name();
-            it.forerunners = shrunk.iter().filter(|(own, parts)| *own == kind && parts.is_subset(&it.parts)).count();
+            let kind = Some(it.suspect.instance.kind().name()).filter(|_| it.group_size() == 1);
+            it.forerunners =
+                shrunk.iter().filter(|(own, parts)| Some(*own) == kind && parts.is_subset(&it.parts)).count();
+            it.tries = self.tries.get(&it.look).copied().unwrap_or(0);
         }
         let known = FxHashSet::from_iter(shrunk.iter().map(|it| &it.1));
         self.waiting.sort_by_cached_key(|it| {
             let held = known.iter().filter(|parts| parts.is_subset(&it.parts)).count();
             let repetition = it.is_likely_repeat().then_some(it.forerunners);
-            (repetition, self.tries.get(&it.look).copied(), it.suspect.failure.value().is_some(), held, it.size.clone())
+            (repetition, it.tries, it.suspect.failure.value().is_some(), held, it.size.clone())
         });
         self.turned_away += self.waiting.drain(self.waiting.len().min(MOST_WAITING)..).count() as u64;
     }
@@ -141,6 +147,7 @@ impl Queue {
         for it in std::mem::take(&mut self.waiting) {
             let group = (it.group_size() > 1).then(|| shared.entry(it.suspect.instance.kind().name()).or_default());
             let has_room = match &group {
+                _ if it.is_likely_repeat() && room.repeats == 0 => false,
                 Some(group) => group.len() < it.group_size() && shared_jobs < MOST_SHARED_JOBS,
                 None => room.has_place_for(&it, &singles),
             };

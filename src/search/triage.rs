@@ -45,8 +45,9 @@ struct Running {
 }
 
 impl Running {
-    fn time_on_repeat(&self) -> Duration {
-        if self.group[0].is_likely_repeat() { self.started.elapsed() } else { Duration::ZERO }
+    fn time_on_repeats(&self) -> Duration {
+        let repeats = self.group.iter().filter(|it| it.is_likely_repeat()).count();
+        self.started.elapsed() * repeats as u32 / self.group.len() as u32
     }
 }
 
@@ -189,7 +190,7 @@ impl Triage {
     /// Takes what the jobs in the background have finished, and starts further ones. Says whether any is running.
     pub fn follow_in_background(&mut self) -> Result<bool> {
         let finished = Vec::from_iter(self.running.extract_if(.., |it| it.thread.is_finished()));
-        self.time_on_repeats += finished.iter().map(Running::time_on_repeat).sum();
+        self.time_on_repeats += finished.iter().map(Running::time_on_repeats).sum();
         let join = |it: Running| it.thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
         self.take(finished.into_iter().map(join).collect())?;
         self.admit(Examined::default());
@@ -209,7 +210,7 @@ impl Triage {
         if self.tester.engine.deadline.is_late() {
             return Room::for_any(cores);
         }
-        let spent = self.time_on_repeats + self.running.iter().map(Running::time_on_repeat).sum();
+        let spent = self.time_on_repeats + self.running.iter().map(Running::time_on_repeats).sum();
         let has_time = spent * PARTS_FOR_REPEATS < self.started.elapsed() * cores as u32;
         Room {
             singles: cores.div_ceil(2),

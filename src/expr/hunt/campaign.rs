@@ -76,7 +76,7 @@ pub fn generators(settings: &CampaignSettings) -> Vec<Generator> {
         }
     };
     let named = settings.strategy.parse().ok().filter(|&it| it != Strategy::Idioms).map(|it| (it, 2));
-    named.into_iter().chain(settings.takes("idioms").then_some((Strategy::Idioms, 4))).map(generator).collect()
+    named.into_iter().chain(settings.takes("idioms").then_some((Strategy::Idioms, 8))).map(generator).collect()
 }
 
 pub struct Campaign {

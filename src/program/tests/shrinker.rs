@@ -30,18 +30,17 @@ fn candidates_are_valid_decided_smaller_and_sorted() {
 #[test]
 fn each_fault_in_60_statements_shrinks_to_a_few_in_under_800_candidates() {
     let large = |seed| generated_with(seed, |policy| policy.statement_counts = (60, 60));
-    let (mut open, mut outcomes) = (FAULTS.to_vec(), Vec::new());
+    let mut open = FAULTS.to_vec();
     for case in (0..20_000).map(large) {
         for (name, fault) in open.extract_if(.., |(_, fault)| fault.shows_in(&case)) {
             let (small, candidates) = shrunk(case.clone(), fault);
-            outcomes.push((small.program.statement_count(), candidates, name));
+            assert!(small.program.statement_count() <= 5 && candidates < 800, "{name}, after {candidates}:\n{small}");
         }
         if open.is_empty() {
             break;
         }
     }
-    let are_small = outcomes.iter().all(|(statements, candidates, _)| *statements <= 5 && *candidates < 800);
-    assert!(open.is_empty() && are_small, "{outcomes:?}");
+    assert_eq!(Vec::from_iter(open.iter().map(|it| it.0)), [""; 0]);
 }
 
 #[test]
