@@ -39,6 +39,12 @@ const USUAL: Choices = Choices { junk: Junk::Random, reverses_order: false, appr
 const REVERSED: Choices = Choices { reverses_order: true, ..USUAL };
 
 #[test]
+fn a_test_of_upper_words_takes_the_lower_ones_to_pass_where_it_names_no_outcome_for_them() {
+    let test = |lower| words(&format!("ISETP.GE.U32.AND.EX P0, PT, R0, 0x2, PT{lower}; SEL R5, RZ, 0x1, !P0"), USUAL);
+    assert_eq!([test(""), test(", !PT")], [[0, 0, 1, 1], [0, 0, 0, 1]]);
+}
+
+#[test]
 fn whatever_is_not_known_stops_the_kernel_and_is_named() {
     assert_eq!(words("IADD3 R5, R0, 0x7, RZ", USUAL), [7, 8, 9, 10]);
     for (instruction, name) in [

@@ -99,11 +99,13 @@ fn word_or_pair(f: &mut Fields) -> Option<IntegerType> {
     Some(f.integer_type().unwrap_or(IntegerType::S32)).filter(|it| it.bits >= 32)
 }
 
-/// With `.EX`, equal upper words pass on the last operand, which is the outcome for the lower words.
+/// With `.EX`, equal upper words pass on the last operand, which is the outcome for the lower words. A listing may leave
+/// it out if it is `PT`.
 fn compare(f: &mut Fields) -> Option<Action> {
     let (test, ty, is_extended) = (Test::read(f)?, word_or_pair(f)?, f.has("EX"));
     let results = [f.predicate_result()?, f.predicate_result()?];
-    let (a, b, other, lower) = (f.source(ty.bits)?, f.source(ty.bits)?, f.condition()?, carry_in(f, is_extended)?);
+    let (a, b, other) = (f.source(ty.bits)?, f.source(ty.bits)?, f.condition()?);
+    let lower = if is_extended { f.condition_or(Predicate::TRUE)? } else { Predicate::FALSE };
     each(move |t| {
         let order = ty.value(t.get(a)).cmp(&ty.value(t.get(b)));
         let passes = if is_extended && order.is_eq() { t.holds(lower) } else { test.passes(Some(order)) };
