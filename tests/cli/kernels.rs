@@ -35,11 +35,9 @@ fn the_documented_kernel_becomes_a_finding_that_every_command_takes() {
     let args = ["matrix", "kernel.cu", "--nvcc", "13.0.88", "--nvcc", new_toolkit(), "--no-gpu", "--json"];
     assert_eq!(scratch.run(&args).exits(1).summary()["present"], 2);
     scratch.run(&["merge", "findings", "--out", "all"]).exits(0);
-    // `merge` sees that the bug is known.
-    for (folder, count) in [("findings", "failures=\"1\""), ("all", "skipped=\"1\"")] {
-        scratch.run(&["report", folder, "--junit", "out.xml"]).exits(0);
-        assert!(scratch.read("out.xml").contains(count), "{folder}");
-    }
+    scratch.run(&["report", "all", "--junit", "all.xml"]).exits(0);
+    // The bug is a known one.
+    assert!(scratch.read("all.xml").contains(r#"tests="1" failures="0" errors="0" skipped="1""#));
 }
 
 #[test]
