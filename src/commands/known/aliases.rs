@@ -69,7 +69,8 @@ mod tests {
             let start = format!("{}:", kernel_name(index + finding.instance.place_in_code().0));
             let own = listing.split("\n.text.").find(|it| it.starts_with(&start)).unwrap();
             let instructions = sass::instructions(&format!(".text.{own}")).unwrap();
-            assert!(instructions.iter().any(|it| it.contains(" EXIT")), "{}", finding.name());
+            let may_be_endless = finding.failure.value().is_none();
+            assert!(may_be_endless || instructions.iter().any(|it| it.contains(" EXIT")), "{}", finding.name());
             (finding.name(), instructions)
         };
         findings.iter().enumerate().map(kernel).collect()

@@ -142,10 +142,11 @@ impl Campaign {
     /// The cases of one batch. There are none once a campaign of patterns alone has tried all of that group's.
     pub fn cases(&self, batch: u64) -> Vec<Case> {
         if let Some((idioms, deep)) = &self.idioms {
-            let cases = match (batch % 5, batch / 5) {
+            let cases = match (batch % 6, batch / 6) {
                 (0, turn) => idioms.batch(turn),
                 (1, turn) => deep.batch(turn),
                 (2, turn) => idioms.surrounded_batch(turn),
+                (5, turn) => idioms.short_chained_batch(turn),
                 (place, turn) => idioms.chained_batch(2 * turn + place - 3),
             };
             if !cases.is_empty() {

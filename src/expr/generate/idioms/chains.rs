@@ -2,9 +2,9 @@
 
 use super::compose::{ByType, by_type};
 use super::library::{KNOWN, MODIFIERS};
-use super::surroundings::central_row;
+use super::surroundings::{central_row, plainest_of_few};
 use crate::expr::generate::constants::one_of;
-use crate::expr::generate::draft::{Draft, integer, is_word};
+use crate::expr::generate::draft::{Draft, integer};
 use crate::expr::generate::edges;
 use crate::expr::generate::finishing::respelled;
 use crate::expr::generate::menu::{Menu, is_instruction, is_on_integers};
@@ -16,9 +16,9 @@ use fastrand::Rng;
 use rustc_hash::FxHashSet;
 use std::collections::BTreeMap;
 
-/// The chances, in percent, of a case in which two values of few bits meet, of a modifier between two instructions,
+/// The chances, in percent, of a short chain in which two values of few bits meet, of a modifier between two instructions,
 /// of a second operand that is fed too, of a third link, and of a count or selector that is an edge of its type.
-const MEETING_CHANCE: u8 = 15;
+const MEETING_CHANCE: u8 = 20;
 const MODIFIER_CHANCE: u8 = 35;
 const SECOND_FEED_CHANCE: u8 = 15;
 const LONGER_CHANCE: u8 = 12;
@@ -42,6 +42,9 @@ pub struct Chains {
     common: Concepts,
     /// By their stem, in whatever type.
     kin: BTreeMap<&'static str, Concepts>,
+    /// For short chains: the common instructions, and the flags that are integers, in one list for each instruction.
+    each_common: Concepts,
+    each_flag: Concepts,
 }
 
 /// As `min` for `min.f16x2`. A function of C++ has its concept.
@@ -69,6 +72,13 @@ fn by_concept(rows: &[&'static Op]) -> Concepts {
     rows.chunk_by(|a, b| a.concept == b.concept).map(Vec::from).collect()
 }
 
+/// `add.cc` is apart from `add`, as its concept is another.
+fn by_instruction<'a>(rows: impl Iterator<Item = &'a &'static Op>) -> Concepts {
+    let mut lists = BTreeMap::<_, Vec<_>>::new();
+    rows.for_each(|&op| lists.entry((op.concept, op.name.split('_').nth(1))).or_default().push(op));
+    lists.into_values().collect()
+}
+
 /// Each concept is as likely as any other.
 fn row_among(concepts: &Concepts, rng: &mut Rng) -> Option<&'static Op> {
     one_of(rng.choice(concepts)?, rng)
@@ -87,25 +97,35 @@ impl Chains {
     pub fn new(menu: &Menu) -> Chains {
         let mut stems = BTreeMap::<_, Vec<_>>::new();
         menu.cheap().for_each(|op| stems.entry(stem(op)).or_default().push(op));
-        let flags = menu.cheap().filter(|op| is_instruction(op) && op.result != Ty::Bool && is_flag(op));
+        let flags =
+            Vec::from_iter(menu.cheap().filter(|op| is_instruction(op) && op.result != Ty::Bool && is_flag(op)));
         let common = by_concept(&menu.cheap().filter(|op| is_common(op)).collect::<Vec<_>>());
         let shares = common.iter().flat_map(|rows| rows.chunks(rows.len().div_ceil(3).max(ROWS_PER_SHARE)));
         Chains {
             common: shares.map(Vec::from).collect(),
             known: by_type(&KNOWN),
             modifiers: by_type(&MODIFIERS),
-            flags: by_concept(&flags.collect::<Vec<_>>()),
+            flags: by_concept(&flags),
+            each_common: by_instruction(common.iter().flatten()),
+            each_flag: by_instruction(flags.iter().filter(|op| is_on_integers(op))),
             kin: stems.into_iter().map(|(stem, rows)| (stem, by_concept(&rows))).collect(),
         }
     }
 
     pub fn draw(&self, menu: &Menu, rng: &mut Rng) -> Option<Case> {
         let mut chain = Chain { chains: self, menu, draft: Draft::default(), rng };
-        let [is_meeting, is_common] =
-            [MEETING_CHANCE, COMMON_CHANCE].map(|it| menu.topic.own_types().is_empty() && chance(it, chain.rng));
+        let is_common = menu.topic.own_types().is_empty() && chance(COMMON_CHANCE, chain.rng);
         let last = row_among(&self.common, chain.rng).filter(|_| is_common).or_else(|| any_row(menu, chain.rng))?;
-        let expr = if is_meeting { chain.meeting()? } else { chain.fed(last)? };
-        let expr = chain.modified(expr, if is_meeting { 50 } else { 15 })?;
+        let expr = chain.fed(last)?;
+        let expr = chain.modified(expr, 15)?;
+        Some(chain.draft.finish(&expr))
+    }
+
+    /// One common instruction or operator on values of few bits, and little else. There are few enough such cases for
+    /// a campaign to try a good part of them.
+    pub fn draw_short(&self, menu: &Menu, rng: &mut Rng) -> Option<Case> {
+        let mut chain = Chain { chains: self, menu, draft: Draft::default(), rng };
+        let expr = if chance(MEETING_CHANCE, chain.rng) { chain.meeting()? } else { chain.fed_few_bits()? };
         Some(chain.draft.finish(&expr))
     }
 }
@@ -173,10 +193,14 @@ impl Chain<'_> {
     }
 
     fn fed(&mut self, op: &'static Op) -> Option<Expr> {
+        self.fed_by(op, Chain::source)
+    }
+
+    fn fed_by(&mut self, op: &'static Op, source: fn(&mut Self, &'static Op, Ty) -> Option<Expr>) -> Option<Expr> {
         let mut given = vec![None; op.params.len()];
         for _ in 0..=u8::from(chance(SECOND_FEED_CHANCE, self.rng)) {
             let param = self.data_param(op)?;
-            given[param] = Some(self.source(op, op.params[param])?);
+            given[param] = Some(source(self, op, op.params[param])?);
         }
         self.completed(op, given)
     }
@@ -215,16 +239,53 @@ impl Chain<'_> {
         self.draft.completed(op, given, self.rng)
     }
 
+    /// One of this width if there is one. Half the time it is of the concept, if that has flags.
+    fn flag(&mut self, ty: Ty, concept: Option<&str>) -> Option<Expr> {
+        let all = &self.chains.each_flag;
+        let kin = Vec::from_iter(all.iter().filter(|rows| Some(rows[0].concept) == concept));
+        let rows = one_of(&kin, self.rng).filter(|_| self.rng.bool()).or_else(|| self.rng.choice(all))?;
+        let fitting = Vec::from_iter(rows.iter().copied().filter(|op| op.result.width() == ty.width()));
+        let op = plainest_of_few(if fitting.is_empty() { rows } else { &fitting }, self.rng)?;
+        self.unfed(op)
+    }
+
+    /// A truth value, a flag, a value of which much is known or a narrow variable, perhaps negated or complemented.
+    fn few_bits(&mut self, user: &'static Op, ty: Ty) -> Option<Expr> {
+        let expr = match self.rng.u8(..10) {
+            _ if ty == Ty::Bool => return self.draft.some_condition(Ty::I32, self.rng),
+            0 | 1 => self.draft.some_condition(Ty::I32, self.rng)?,
+            2..6 => self.flag(ty, Some(user.concept))?,
+            6 | 7 => self.known(ty)?,
+            _ => {
+                let narrow = integer(one_of(&[8, ty.width() / 2], self.rng)?.max(8), self.rng.bool());
+                let variable = self.draft.variable(one_of(&[narrow, ty], self.rng)?);
+                self.draft.converted(variable, narrow)?
+            }
+        };
+        let expr = self.draft.converted(expr, ty)?;
+        let Some(sign) = one_of(&["-", "-", "~"], self.rng).filter(|_| chance(MODIFIER_CHANCE, self.rng)) else {
+            return Some(expr);
+        };
+        // As unsigned, a negation is defined for every value.
+        let unsigned = self.draft.converted(expr, integer(ty.width(), false))?;
+        self.draft.operator(sign, vec![unsigned])
+    }
+
+    fn fed_few_bits(&mut self) -> Option<Expr> {
+        let op = plainest_of_few(self.rng.choice(&self.chains.each_common)?, self.rng)?;
+        self.fed_by(op, Chain::few_bits)
+    }
+
     /// Two values of few bits under one operator, which a compiler may then apply to their conditions.
     fn meeting(&mut self) -> Option<Expr> {
         let ty = integer(one_of(&[16, 32, 32, 32, 64], self.rng)?, self.rng.bool());
         let mut operand = || {
-            let flag = row_among(&self.chains.flags, self.rng).filter(|op| is_word(op.result) && chance(70, self.rng));
-            let expr = if let Some(op) = flag { self.unfed(op)? } else { self.known(ty)? };
+            let expr = if chance(70, self.rng) { self.flag(ty, None)? } else { self.known(ty)? };
             let expr = self.draft.converted(expr, ty)?;
             self.modified(expr, 15)
         };
         let operands = vec![operand()?, operand()?];
-        self.draft.operator(one_of(&["&", "|", "^", "+", "-", "*", "==", "<"], self.rng)?, operands)
+        let expr = self.draft.operator(one_of(&["&", "|", "^", "+", "-", "*", "==", "<"], self.rng)?, operands)?;
+        self.modified(expr, 50)
     }
 }

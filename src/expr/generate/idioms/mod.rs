@@ -39,6 +39,13 @@ const MOST_COMPOSITIONS: usize = 2000;
 const PARAMETER_PERIOD: usize = 4;
 const MOST_VARIANTS: usize = 32;
 
+/// A batch's number and the name of its kind, which seed it.
+type Key = (u64, &'static str);
+
+fn topic_of(turn: u64) -> Topic {
+    SURROUNDED_TURNS[(turn % SURROUNDED_TURNS.len() as u64) as usize]
+}
+
 pub struct Idioms {
     menus: Menus,
     /// For each menu.
@@ -83,24 +90,37 @@ impl Idioms {
 
     /// Instructions and intrinsics, each amid operations that may be merged into it. Empty if the turn has none.
     pub fn surrounded_batch(&self, number: u64) -> Vec<Case> {
-        self.drawn_batch(number, "surroundings", |_, menu, rng| self.surroundings.draw(menu, rng))
+        self.drawn_batch(topic_of(number), (number, "surroundings"), |_, menu, rng| self.surroundings.draw(menu, rng))
     }
 
     /// Instructions and intrinsics that feed each other. Empty if the turn has none.
     pub fn chained_batch(&self, number: u64) -> Vec<Case> {
+        self.batch_of_chains(topic_of(number), (number, "chains"), Chains::draw)
+    }
+
+    /// Single integer instructions on values of few bits. Empty if there are no instructions.
+    pub fn short_chained_batch(&self, number: u64) -> Vec<Case> {
+        self.batch_of_chains(Instructions, (number, "short chains"), Chains::draw_short)
+    }
+
+    fn batch_of_chains(&self, topic: Topic, key: Key, draw: fn(&Chains, &Menu, &mut Rng) -> Option<Case>) -> Vec<Case> {
         let draw = |index: usize, menu: &Menu, rng: &mut Rng| {
-            self.chains[index].get_or_init(|| Chains::new(menu)).draw(menu, rng)
+            draw(self.chains[index].get_or_init(|| Chains::new(menu)), menu, rng)
         };
-        let mut cases = self.drawn_batch(number, "chains", draw);
+        let mut cases = self.drawn_batch(topic, key, draw);
         // ptxas has rules of its own for operands in constant memory and in uniform registers.
         let leaves = cases.iter_mut().step_by(PARAMETER_PERIOD).flat_map(|case| &mut case.leaves);
         leaves.filter(|leaf| leaf.value.is_none()).for_each(|leaf| leaf.binding = Binding::Parameter);
         cases
     }
 
-    /// `draw` gets the menu of the turn, with its index.
-    fn drawn_batch(&self, number: u64, name: &str, draw: impl Fn(usize, &Menu, &mut Rng) -> Option<Case>) -> Vec<Case> {
-        let topic = SURROUNDED_TURNS[(number % SURROUNDED_TURNS.len() as u64) as usize];
+    /// `draw` gets the menu of the topic, with its index.
+    fn drawn_batch(
+        &self,
+        topic: Topic,
+        (number, name): Key,
+        draw: impl Fn(usize, &Menu, &mut Rng) -> Option<Case>,
+    ) -> Vec<Case> {
         let Some(index) = self.menus.all.iter().position(|menu| menu.topic == topic) else { return Vec::new() };
         let (menu, rng) = (&self.menus.all[index], &mut rng_for((self.seed, number, name)));
         let (mut seen, mut spent) = (FxHashSet::default(), 0);

@@ -18,10 +18,13 @@ const MOST_TRIES: usize = 4;
 
 pub struct Surroundings(ByType);
 
-/// Compilers have most rules for an instruction's plain forms, so of a few rows of one concept it has the shortest name.
-pub fn central_row(menu: &Menu, rng: &mut Rng) -> Option<&'static Op> {
-    let rows = menu.featured_concept(rng)?;
+/// Compilers have most rules for an instruction's plain forms, so of a few of the rows it takes the shortest name.
+pub fn plainest_of_few(rows: &[&'static Op], rng: &mut Rng) -> Option<&'static Op> {
     (0..rng.usize(1..=6)).filter_map(|_| one_of(rows, rng)).min_by_key(|op| op.name.len())
+}
+
+pub fn central_row(menu: &Menu, rng: &mut Rng) -> Option<&'static Op> {
+    plainest_of_few(menu.featured_concept(rng)?, rng)
 }
 
 fn variables(case: &Case) -> impl Iterator<Item = (usize, Ty)> {

@@ -152,3 +152,16 @@ fn chained_batches_link_instructions_in_each_way() {
     }
     assert_eq!(found.len(), 6, "{found:?}");
 }
+
+#[test]
+fn short_chains_give_every_common_instruction_values_of_few_bits() {
+    let cases = Idioms::new(&every_op(), 8, true).short_chained_batch(0);
+    cases.iter().step_by(3).for_each(assert_well_formed);
+    let is_test = |op: &Op| op.concept == "integer-compare";
+    let fed_a_test = cases.iter().filter(|it| it.expr.args().iter().any(|arg| arg.ops().any(is_test)));
+    let names = HashSet::<_>::from_iter(fed_a_test.filter_map(|it| it.expr.op()?.name.split('_').nth(1)));
+    for name in ["add", "sub", "mul", "mad", "min", "xor", "shl", "shr", "sad", "div", "selp"] {
+        assert!(names.contains(name), "{name} is not in {names:?}");
+    }
+    assert!(2 * cases.iter().filter(|it| crate::expr::generate::draft::size(&it.expr) <= 4).count() > cases.len());
+}
