@@ -494,3 +494,23 @@ __global__ void signed_magnitude(const __nv_bfloat16* in, unsigned short* out, i
 __global__ void stepped_down(const int* in, const int* steps, float* out, int n) {
   EACH(i, n) { int bits; asm("sub.sat.s32 %0, %1, %2;" : "=r"(bits) : "r"(in[i]), "r"(steps[i])); asm("max.ftz.f32 %0, %1, %2;" : "=f"(out[i]) : "f"(__int_as_float(bits)), "f"(0.0f)); }  // integer-saturation-taken-for-float
 }
+
+__global__ void scale_down(const short* in, const float* exponents, short* out, int n) {
+  EACH(i, n) asm("{ .reg .b32 c; cvt.rzi.u32.f32 c, %2; shr.s16 %0, %1, c; }" : "=h"(out[i]) : "h"(in[i]), "f"(exponents[i]));  // shift-count-converted-to-short
+}
+
+__global__ void within_or_free(const int* a, const int* b, unsigned* out, int n) {
+  EACH(i, n) asm("{ .reg .pred p; setp.ne.u32 p, %0, 0; set.eq.or.u32.u16 %0, %1, 0, !p; }" : "+r"(out[i]) : "h"((unsigned short)(a[i] > b[i])));  // inverted-test-inverts-its-predicate
+}
+
+__global__ void empty_as_whole(const u64* in, long long* out, int n) {
+  EACH(i, n) { u64 empty; asm("cnot.b64 %0, %1;" : "=l"(empty) : "l"(in[i])); out[i] = (long long)__longlong_as_double(empty); }  // cnot-bits-taken-for-float-one
+}
+
+__global__ void equal_as_word(const unsigned short* a, const unsigned short* b, unsigned* out, int n) {
+  EACH(i, n) { unsigned short same; asm("set.eq.bf16.bf16 %0, %1, %2;" : "=h"(same) : "h"(a[i]), "h"(b[i])); out[i] = same; }  // set-of-halves-not-extended
+}
+
+__global__ void penalty(const unsigned short* a, const unsigned short* b, unsigned short* out, int n) {
+  EACH(i, n) { unsigned short below; asm("set.ltu.bf16.bf16 %0, %1, %2;" : "=h"(below) : "h"(a[i]), "h"(b[i])); out[i] = (unsigned short)__hneg(__ushort_as_bfloat16(below)); }  // negated-test-converted-as-signed
+}
