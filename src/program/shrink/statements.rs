@@ -62,10 +62,12 @@ pub fn slices(case: &ProgramCase, trace: &Trace) -> Vec<Edit> {
             let Some(ty) = case.program.variables[variable].scalar_type() else { continue };
             edits.push(Box::new(move |case| {
                 let program = &mut case.program;
-                program.body.truncate(position + 1);
+                let rest = program.body.split_off(position + 1);
                 keep_outputs(program, &[]);
                 let output = program.add(Variable::scalar(Storage::Output, ty, Extent::PerLane));
                 program.body.push(Statement::assign(Place::of(output), Expr::variable(variable, ty)));
+                // An earlier jump may still lead past it.
+                program.body.extend(rest.into_iter().filter(|it| matches!(it, Statement::Label(_))));
             }));
         }
     }
