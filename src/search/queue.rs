@@ -15,7 +15,8 @@ const MOST_WAITING: usize = 2000;
 const FORERUNNERS_OF_REPEAT: usize = 2;
 const TRIES_OF_REPEAT: usize = 3;
 
-/// Suspects with one look are likely to be one bug, so only one of them is followed at a time. It decides nothing else.
+/// Suspects with one look are likely to be one bug, so only one of them is followed at a time, and the later ones wait longer.
+/// No suspect is dropped for its look.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub enum Look {
     KnownBug(String),
