@@ -133,6 +133,8 @@ fn other_uses_of_a_bug_are_known_and_a_second_bug_in_its_operations_is_new() {
         ("(float)((double)x * (double)x) >= 0.0f; float x = nan", "1", Ptxas, Some("nan-taken-as-non-negative")),
         ("(unsigned short)-x <= 32767; int x = 32768", "1", Ptxas, Some("short-negation-not-wrapped")),
         ("(unsigned short)-x <= 32767; int x = 32767", "1", Ptxas, None),
+        ("llmax(-ptx_abs_s64(x), -5LL); long long x = 1", "-5", Ptxas, Some("negated-magnitude-never-zero")),
+        ("llmax(-ptx_abs_s64(x), -5LL); long long x = 9", "-9", Ptxas, None),
         ("ptx_shr_s16((short)-x, y); unsigned x = 2, y = 1", "32767", Ptxas, None),
         (
             "(x << 8) - (x >> 56); unsigned long long x = 0xff00000000000001",

@@ -514,3 +514,7 @@ __global__ void equal_as_word(const unsigned short* a, const unsigned short* b, 
 __global__ void penalty(const unsigned short* a, const unsigned short* b, unsigned short* out, int n) {
   EACH(i, n) { unsigned short below; asm("set.ltu.bf16.bf16 %0, %1, %2;" : "=h"(below) : "h"(a[i]), "h"(b[i])); out[i] = (unsigned short)__hneg(__ushort_as_bfloat16(below)); }  // negated-test-converted-as-signed
 }
+
+__global__ void tagged_sum(const unsigned* in, unsigned* out, int n) {
+  EACH(i, n) asm("{ .reg .b32 t; shl.b32 t, %1, 1; add.cc.u32 t, t, 1; addc.u32 %0, %0, %0; }" : "+r"(out[i]) : "r"(in[i] & 1));  // disjoint-sum-carries, beyond a pattern: it needs a carry
+}

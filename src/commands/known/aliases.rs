@@ -6,7 +6,7 @@ use crate::toolchain::Arch;
 struct Aliases {
     measured: &'static str,
     names: &'static [&'static str],
-    /// The findings whose instructions differ, and which therefore get no answer.
+    /// The findings whose instructions differ in some release, and which therefore get no answer.
     except: &'static [&'static str],
 }
 
@@ -24,6 +24,8 @@ const ALIASES: [Aliases; 5] = [
             "ftz-flushes-a-double",
             "jn-of-zero",
             "low-byte-of-double-minimum",
+            "narrow-counter-unrolled-too-far",
+            "shuffled-constant-decides-branch",
             "yn-of-minus-zero",
         ],
     },
@@ -142,16 +144,16 @@ mod tests {
             ("sm_120", "sm_107"),
         ];
         let (pairs, findings) = (Vec::from_iter(alias_pairs().chain(others)), Vec::from_iter(known::findings()));
-        let mut wrong = Vec::new();
+        let mut in_any_release = BTreeMap::<_, BTreeSet<String>>::new();
         for release in ["13.0.88", "13.5.37"] {
             for (pair, same, differing) in compared(release, &pairs, &findings) {
                 println!("{release} {pair:?}: the same for {same} of {}", same + differing.len());
-                let is_alias = same >= 9 * differing.len();
-                if is_alias == others.contains(&pair) || (is_alias && differing != unanswered(pair, &findings)) {
-                    wrong.push((release, pair, differing));
-                }
+                assert_eq!(same >= 9 * differing.len(), !others.contains(&pair), "{release} {pair:?}");
+                in_any_release.entry(pair).or_default().extend(differing);
             }
         }
-        assert!(wrong.is_empty(), "{wrong:?}");
+        for pair in alias_pairs() {
+            assert_eq!(Vec::from_iter(in_any_release[&pair].clone()), unanswered(pair, &findings), "{pair:?}");
+        }
     }
 }

@@ -83,6 +83,7 @@ fn the_first_lines_state_the_bug_and_how_it_was_seen() {
         let how = match finding.name().as_str() {
             "bfloat16-max-of-zeros" | "saturated-difference-loses-top-bit" => "has not been run",
             "cnot-bits-taken-for-float-one"
+            | "disjoint-sum-carries"
             | "inverted-test-inverts-its-predicate"
             | "negated-test-converted-as-signed"
             | "set-of-halves-not-extended"
