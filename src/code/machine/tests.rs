@@ -128,6 +128,16 @@ fn diverged_lanes_meet_only_where_the_code_makes_them() {
 }
 
 #[test]
+fn a_vote_that_lanes_reach_in_different_copies_is_not_taken_for_two_votes() {
+    let in_two_copies = |work| {
+        let copy = format!("WARPSYNC.COLLECTIVE R6, 0x0; {work}; ENDCOLLECTIVE");
+        format!("MOV R5, 0x7; MOV R6, 0xf; ISETP.LT.AND P0, PT, R0, 0x1, PT; @P0 BRA 0xc0; {copy}; BRA 0xf0; {copy}")
+    };
+    assert!(matches!(stop(&in_two_copies("VOTE.ANY R5, PT, PT")), Stop::Unknown(why) if why.contains("copies")));
+    assert_eq!(words(&in_two_copies("NOP"), USUAL), [7; 4]);
+}
+
+#[test]
 fn lanes_that_wait_at_different_gatherings_hang_unless_those_are_of_an_unknown_kind() {
     let crossed = |kind| {
         stop(&format!(

@@ -5,6 +5,7 @@ use super::launch::{Context, MOST_STEPS};
 use super::module::{CODE, DRIVER_FUNCTION};
 use super::thread::{FIRST_UNIFORM, Predicate, TRUE, Thread, ZERO};
 use super::{Stop, lanes};
+use std::sync::Arc;
 
 /// Lanes that have parted run one path at a time, the latest first, and meet only where the code says so. After so many
 /// branches another path has a turn, since this one may be waiting for it.
@@ -27,6 +28,12 @@ fn after_meeting(met: impl Iterator<Item = Group>) -> Vec<Group> {
         }
     }
     groups
+}
+
+/// Whether a GPU executes this instruction once for all the lanes that have just met, even if they met at different places.
+fn is_collective_work(code: &[Arc<Instruction>], place: usize) -> bool {
+    code[place - 1].text.contains("WARPSYNC.COLLECTIVE")
+        && code.get(place).is_some_and(|it| !matches!(it.action, Action::Nothing))
 }
 
 /// What lanes wait for. They go on when all of its lanes that have not ended wait for the same.
@@ -86,7 +93,7 @@ impl Warp {
     pub fn run(&mut self, context: &mut Context) -> Result<(), Stop> {
         context.written_uniforms = self.written_uniforms;
         for turn in 1_u64.. {
-            self.release();
+            self.release(&context.module.code)?;
             let Some(last) = self.ready.len().checked_sub(1) else { break };
             let (group, until) = match context.lanes_are_launches {
                 true => self.take_hindmost(),
@@ -115,7 +122,7 @@ impl Warp {
     }
 
     /// Lets those go on whose awaited lanes have all come or ended.
-    fn release(&mut self) {
+    fn release(&mut self, code: &[Arc<Instruction>]) -> Result<(), Stop> {
         let mut index = 0;
         while let Some(&(_, meeting)) = self.waiting.get(index) {
             let awaited = match meeting {
@@ -126,10 +133,14 @@ impl Warp {
             if awaited & self.alive & !come != 0 {
                 index += 1;
             } else {
-                let met = self.waiting.extract_if(.., |it| it.1 == meeting).map(|it| it.0);
-                self.ready.extend(after_meeting(met));
+                let met = after_meeting(self.waiting.extract_if(.., |it| it.1 == meeting).map(|it| it.0));
+                if met.len() > 1 && met.iter().any(|it| is_collective_work(code, it.place)) {
+                    return Err(Stop::Unknown("a vote or shuffle that lanes reach in different copies of it".into()));
+                }
+                self.ready.extend(met);
             }
         }
+        Ok(())
     }
 
     /// Until it branches, waits or reaches the place `until`.
