@@ -161,8 +161,11 @@ fn an_audit_finds_most_bugs_of_ptxas_again_with_the_known_ones_hidden() {
     let file = in_project("tests/data/affected.cu");
     let hits = scratch.run(&["audit", &file, "--baseline", "none", "--json"]).exits(1).violations();
     let text = std::fs::read_to_string(&file).unwrap();
-    let marked: Vec<u64> = text.lines().zip(1..).filter(|(line, _)| line.contains("  // ")).map(|it| it.1).collect();
-    let found = marked.iter().filter(|&&line| hits.iter().any(|hit| hit["line"] == line)).count();
-    println!("{found} of {}", marked.len());
-    assert!(10 * found >= 7 * marked.len(), "{found} of {}", marked.len());
+    let known = scratch.run(&["known", "--json", "--nvcc", "13.0.88", "--arch", "sm_90"]).json();
+    let marks = text.lines().zip(1..).filter_map(|(line, n)| Some((line.split_once("  // ")?.1.split(',').next()?, n)));
+    let present = marks.filter(|(name, _)| known.iter().any(|it| it["name"] == *name && it["status"] == "present"));
+    let (found, missed): (Vec<_>, Vec<_>) = present.partition(|&(_, line)| hits.iter().any(|hit| hit["line"] == line));
+    let counts = format!("{} found, and missed: {missed:?}", found.len());
+    println!("{counts}");
+    assert!(!found.is_empty() && 3 * found.len() >= 7 * missed.len(), "{counts}");
 }

@@ -518,3 +518,19 @@ __global__ void penalty(const unsigned short* a, const unsigned short* b, unsign
 __global__ void tagged_sum(const unsigned* in, unsigned* out, int n) {
   EACH(i, n) asm("{ .reg .b32 t; shl.b32 t, %1, 1; add.cc.u32 t, t, 1; addc.u32 %0, %0, %0; }" : "+r"(out[i]) : "r"(in[i] & 1));  // disjoint-sum-carries, beyond a pattern: it needs a carry
 }
+
+__global__ void negated_flag_bits(const double* a, const double* b, int* out, int n) {
+  EACH(i, n) { float flag; asm("set.ge.f32.f64 %0, %1, %2;" : "=f"(flag) : "d"(a[i]), "d"(b[i])); out[i] = -__float_as_int(flag); }  // set-bits-negated-as-float
+}
+
+__global__ void rounded_sign_bits(const unsigned short* in, __nv_bfloat16* out, int n) {
+  EACH(i, n) { int byte; asm("{ .reg .s8 t; cvt.rpi.s8.bf16 t, %1; cvt.s32.s8 %0, t; }" : "=r"(byte) : "h"(in[i])); out[i] = hrint(__short_as_bfloat16((unsigned)byte >> 16)); }  // high-half-of-byte-taken-from-low
+}
+
+__global__ void parity_of_square(const unsigned* in, unsigned* out, int n) {
+  EACH(i, n) { unsigned a, b; asm("or.b32 %0, %2, 1; or.b32 %1, %2, 1;" : "=&r"(a), "=r"(b) : "r"(in[i])); out[i] = a * b & 1; }  // odd-square-taken-as-even
+}
+
+__global__ void flip_low_half(const unsigned* in, unsigned* out, int n) {
+  EACH(i, n) asm("{ .reg .b16 l, h; .reg .b32 t, u; .reg .b64 w; not.b32 t, %1; mov.b32 u, 0; mov.b64 w, {t, u}; mov.b64 {t, u}, w; and.b32 t, t, 65535; cvt.u16.u32 l, t; mov.b32 {_, h}, %1; mov.b32 %0, {l, h}; }" : "=r"(out[i]) : "r"(in[i]));  // complement-lost-between-halves
+}

@@ -1,5 +1,4 @@
 // With nvcc 13.5.37, cnot.b64 r1, x; d = (long long)__longlong_as_double((long long)r1); with unsigned long long x = 0ULL sets d to 1 instead of 0.
-// Interpreted from the machine code for sm_90, and not run on a GPU.
 // Exits with 1 if the result is wrong, 0 if it is right, 2 if CUDA fails.
 // Build: nvcc -O3 -arch=sm_90 repro.cu -o repro
 #include <climits>

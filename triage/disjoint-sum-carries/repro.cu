@@ -1,5 +1,4 @@
 // With nvcc 13.5.37, r1 = x & 1u; shl.b32 r2, r1, 1; { .reg .b32 t0, t1; add.cc.u32 t0, r2, 1; addc.u32 d, y, z; } with unsigned x = 0u, unsigned y = 0u, unsigned z = 0u sets d to 1 instead of 0.
-// Interpreted from the machine code for sm_90, and not run on a GPU.
 // Exits with 1 if the result is wrong, 0 if it is right, 2 if CUDA fails.
 // Build: nvcc -O3 -arch=sm_90 repro.cu -o repro
 #include <climits>

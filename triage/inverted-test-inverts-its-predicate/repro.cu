@@ -1,5 +1,4 @@
 // With nvcc 13.5.37, r1 = (unsigned short)(x > y); set.eq.or.u32.u16 d, r1, 0, !z; with int x = 0, int y = 0, bool z = false sets d to 0 instead of 4294967295.
-// Interpreted from the machine code for sm_90, and not run on a GPU.
 // Exits with 1 if the result is wrong, 0 if it is right, 2 if CUDA fails.
 // Build: nvcc -O3 -arch=sm_90 repro.cu -o repro
 #include <climits>

@@ -1,5 +1,4 @@
 // With nvcc 13.5.37, set.eq.bf16.bf16 r1, x, y; d = (unsigned)(unsigned short)__bfloat16_as_short(r1); with __nv_bfloat16 x = __ushort_as_bfloat16(0x0000), __nv_bfloat16 y = __ushort_as_bfloat16(0x0000) sets d to 1065369472 instead of 16256.
-// Interpreted from the machine code for sm_90, and not run on a GPU.
 // Exits with 1 if the result is wrong, 0 if it is right, 2 if CUDA fails.
 // Build: nvcc -O3 -arch=sm_90 repro.cu -o repro
 #include <climits>

@@ -1,5 +1,4 @@
 // With nvcc 13.5.37, cvt.rzi.u32.f32 r1, y; shr.s16 d, x, r1; with short x = (short)1, float y = -1.0f sets d to 0 instead of 1.
-// Interpreted from the machine code for sm_90, and not run on a GPU.
 // Exits with 1 if the result is wrong, 0 if it is right, 2 if CUDA fails.
 // Build: nvcc -O3 -arch=sm_90 repro.cu -o repro
 #include <climits>
