@@ -51,7 +51,7 @@ fn a_report_on_ptx_opens_with_the_ptx() {
         })
     };
     let names: Vec<String> = names().into_iter().filter(is_ptx).collect();
-    assert_eq!(names.len(), 10);
+    assert_eq!(names.len(), 11);
     for opening in names.iter().map(|it| opening(it)) {
         assert!(opening.contains("\n.visible .entry kernel(") && !opening.contains("r0 = "), "{opening}");
     }
