@@ -19,6 +19,7 @@ const ALIASES: [Aliases; 5] = [
         measured: "sm_100",
         names: &["sm_103", "sm_103a", "sm_103f"],
         except: &[
+            "callee-overwrites-uniform-register",
             "complex-sqrt-left-half",
             "copysign-of-nan",
             "ftz-flushes-a-double",
