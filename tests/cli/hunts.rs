@@ -51,10 +51,7 @@ fn every_known_expression_is_a_violation_again_in_what_an_h100_returned() {
     assert_eq!(interpreted.len(), programs.len());
     assert_eq!((violations.len(), &ran.summary()["new"]), (expressions.len(), &0.into()), "{}", ran.summary());
     for finding in violations {
-        assert_eq!(
-            finding["results"][0]["source"] == "recording",
-            crate::is_recorded(&finding["known_as"], &finding["arch"])
-        );
+        assert_eq!(finding["results"][0]["source"] == "recording", finding["arch"] == "sm_90");
         // What a finding prints is what `check` takes, and the right value is no violation.
         let declarations: Vec<&str> =
             finding["let"].as_array().unwrap().iter().flat_map(|it| ["--let", it.as_str().unwrap()]).collect();

@@ -44,12 +44,6 @@ use tempfile::TempDir;
 
 const LLRINT_BUG: &str = "llrint(0x1.0000000000001p-1)";
 
-/// Whether the H100's recording of the corpus has a bug's case. It lacks those for other GPUs, and those that are listed as
-/// having joined the corpus since it was made.
-fn is_recorded(name: &Json, arch: &Json) -> bool {
-    arch == "sm_90" && include_str!("../data/not-recorded.txt").lines().all(|it| name != it)
-}
-
 /// The toolkit whose bugs the tests know: the one in `CUFOLD_TEST_CUDA`, or else one from the cache.
 static CUDA_HOME: LazyLock<PathBuf> = LazyLock::new(|| {
     std::env::var_os("CUFOLD_TEST_CUDA").map(PathBuf::from).unwrap_or_else(|| {

@@ -134,13 +134,13 @@ fn what_an_h100_returned_for_the_corpus_replays_without_a_toolkit() {
     let named = |state| Vec::from_iter(replayed.iter().filter(|it| it["state"] == state).map(|it| &it["name"]));
     let corpus = std::fs::read_to_string(in_project("corpus/bugs.jsonl")).unwrap();
     let cases = Vec::from_iter(corpus.lines().skip(1).map(|it| serde_json::from_str::<Json>(it).unwrap()));
-    let unrecorded =
-        Vec::from_iter(cases.iter().filter(|it| !crate::is_recorded(&it["name"], &it["arch"])).map(|it| &it["name"]));
+    let unrecorded = Vec::from_iter(cases.iter().filter(|it| it["arch"] != "sm_90").map(|it| &it["name"]));
     assert_eq!(named("needs a GPU"), unrecorded);
     let in_other_toolkits = [
         "dpx-predicate-after-select",
         "exp-of-llabs-is-zero",
         "folded-sum-rounds-tie-to-odd",
+        "odd-square-taken-as-even",
         "predicated-cvt-keeps-high-half",
     ];
     assert_eq!(named("fixed"), in_other_toolkits);

@@ -82,7 +82,6 @@ fn the_first_lines_state_the_bug_and_how_it_was_seen() {
         let lines: Vec<&str> = text.lines().collect();
         let how = match finding.name().as_str() {
             "bfloat16-max-of-zeros" | "saturated-difference-loses-top-bit" => "has not been run",
-            "countdown-stops-after-one-round" | "odd-square-taken-as-even" => "The result was interpreted",
             _ if finding.target.arch.number() != 90 => "The result was interpreted",
             "exp-of-llabs-is-zero" | "unsigned-magnitude-taken-as-signed" | "video-merge-not-saturated" => {
                 "It was run on NVIDIA H200"
