@@ -35,13 +35,21 @@ pub fn names(ran: &Ran) -> Vec<String> {
     hits(ran).into_iter().map(|(name, ..)| name).collect()
 }
 
+/// The comments that end the lines of `affected.cu` which have a bug, each with its line.
+fn marks() -> impl Iterator<Item = (&'static str, u64)> {
+    let lines = include_str!("../data/affected.cu").lines().zip(1..);
+    lines.filter_map(|(line, number)| Some((line.split_once("  // ")?.1, number)))
+}
+
+/// The bugs that those comments name.
+pub fn marked_bugs() -> Vec<(String, u64)> {
+    marks().map(|(mark, line)| (mark.split(',').next().unwrap().into(), line)).collect()
+}
+
 #[test]
 fn the_bugs_of_ptxas_are_found_in_ordinary_kernels_and_only_in_the_releases_that_have_them() {
     let (scratch, file) = (Scratch::new(), in_project("tests/data/affected.cu"));
-    let text = std::fs::read_to_string(&file).unwrap();
-    let marks = || text.lines().zip(1..).filter_map(|(line, number)| Some((line.split_once("  // ")?.1, number)));
-    let marked: Vec<(String, u64)> =
-        marks().map(|(mark, line)| (mark.split(',').next().unwrap().into(), line)).collect();
+    let marked = marked_bugs();
     for release in ["13.0.88", new_toolkit()] {
         let known = scratch.run(&["known", "--json", "--nvcc", release]).json();
         // No pattern holds a whole kernel, and the summary says so of each.

@@ -1,5 +1,6 @@
 //! These need an sm_90 GPU, for which the known bugs were recorded.
 
+use crate::audit::marked_bugs;
 use crate::{CUDA_HOME, Ran, Scratch, in_project, skipped};
 use std::process::Command;
 
@@ -160,9 +161,8 @@ fn an_audit_finds_most_bugs_of_ptxas_again_with_the_known_ones_hidden() {
     let Some(scratch) = with_gpu("an_audit_finds_most_bugs_of_ptxas_again") else { return };
     let file = in_project("tests/data/affected.cu");
     let hits = scratch.run(&["audit", &file, "--baseline", "none", "--json"]).exits(1).violations();
-    let text = std::fs::read_to_string(&file).unwrap();
     let known = scratch.run(&["known", "--json", "--nvcc", "13.0.88", "--arch", "sm_90"]).json();
-    let marks = text.lines().zip(1..).filter_map(|(line, n)| Some((line.split_once("  // ")?.1.split(',').next()?, n)));
+    let marks = marked_bugs().into_iter();
     let present = marks.filter(|(name, _)| known.iter().any(|it| it["name"] == *name && it["status"] == "present"));
     let (found, missed): (Vec<_>, Vec<_>) = present.partition(|&(_, line)| hits.iter().any(|hit| hit["line"] == line));
     let counts = format!("{} found, and missed: {missed:?}", found.len());
