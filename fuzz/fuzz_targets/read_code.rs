@@ -19,7 +19,6 @@ fn read(listing: &str) -> error::Result<()> {
     }
     sass::instructions(listing)?;
     dataflow::computations(listing)?;
-    dataflow::forms_by_ptx_line(listing)?;
     dataflow::compute_alike(listing, listing)?;
     for offset in [None, Some(8)] {
         marks::of_wrong_code(&excerpt::of_machine_code(listing, "k", offset)?, Some(listing));

@@ -1,5 +1,6 @@
 //! The commands and their options.
 
+use crate::commands::audit::Settings;
 use crate::commands::check::Tolerance;
 use crate::finding::CampaignSettings;
 use crate::finding::campaign_state::Shard;
@@ -26,7 +27,7 @@ pub enum Command {
     Check(CheckArgs),
     /// List the known compiler bugs of a CUDA release, or show one; needs no toolkit and no GPU
     Known(KnownArgs),
-    /// Look for compiler bugs in your own kernels
+    /// Run your own kernels against their unoptimised builds, and show what the compiler got wrong; needs no GPU
     Audit(AuditArgs),
     /// Find the compiler stage, file and flag that make your test fail only when it is optimised
     Bisect(BisectArgs),
@@ -130,10 +131,28 @@ pub struct AuditArgs {
     /// Leave out the files, folders, modules or architectures that this matches, as in 'vendor/*' or sm_75; repeatable
     #[arg(long, value_name = "PATTERN")]
     pub skip: Vec<String>,
+    /// Audit only the kernels whose names match this, as in 'softmax*'; repeatable
+    #[arg(long, value_name = "PATTERN")]
+    pub kernel: Vec<String>,
+    /// Audit at most so many kernels of each template in a file
+    #[arg(long, value_name = "N")]
+    pub per_template: Option<NonZeroUsize>,
+    /// Also run the launch that the `// cufold-run:` comments of this file give; repeatable
+    #[arg(long, value_name = "FILE")]
+    pub launch: Vec<PathBuf>,
+    /// The seed of the invented launches
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    pub seed: u64,
+    /// When to start no further launch of one kernel
+    #[arg(long, value_name = "TIME", default_value = Settings::TIME_LIMIT, value_parser = time_limit)]
+    pub kernel_time: Duration,
+    /// Neither use nor keep the results of earlier audits
+    #[arg(long)]
+    pub no_cache: bool,
     /// Also write the hits as SARIF, for code scanning
     #[arg(long, value_name = "FILE")]
     pub sarif: Option<PathBuf>,
-    /// The folder of findings to look for [default: the known bugs]
+    /// The folder of findings that count as known [default: the known bugs]
     #[arg(long, value_name = "DIR")]
     pub baseline: Option<PathBuf>,
     #[command(flatten)]
@@ -437,6 +456,17 @@ pub enum BenchCommand {
     Scan(SpeedArgs),
     /// Simulate compiler bugs, and report how soon the search catches each
     Faults(FaultArgs),
+    /// Audit your kernels, then spoil one instruction at a time, and report how many are noticed
+    Audit(SpoilArgs),
+}
+
+#[derive(Args)]
+pub struct SpoilArgs {
+    /// How many instructions of each kernel to spoil
+    #[arg(long, value_name = "N", default_value = "8")]
+    pub instructions: NonZeroUsize,
+    #[command(flatten)]
+    pub audit: AuditArgs,
 }
 
 #[derive(Args)]

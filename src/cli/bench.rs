@@ -31,6 +31,7 @@ enum Part {
 pub fn run(args: &BenchArgs) -> Result<Actionable> {
     let (parts, args): (&[Part], _) = match &args.part {
         Some(BenchCommand::Faults(args)) => return planted_faults(args).map(|()| false),
+        Some(BenchCommand::Audit(args)) => return super::audit::benchmark(args).map(|()| false),
         Some(BenchCommand::Sweep(args)) => (&[Part::Sweep], args),
         Some(BenchCommand::Literals(args)) => (&[Part::Literals], args),
         Some(BenchCommand::Fuzz(args)) => (&[Part::Fuzz], args),

@@ -144,17 +144,6 @@ fn sources_of_stores(function: &Function, name: fn(&Instruction) -> Option<Form>
     found
 }
 
-/// For a listing that names lines of PTX: the forms of the instructions that each line became, apart from moves.
-pub fn forms_by_ptx_line(listing: &str) -> Result<FxHashMap<usize, BTreeSet<Form>>> {
-    let mut found = FxHashMap::<_, BTreeSet<_>>::default();
-    for function in functions(listing)? {
-        for instruction in function?.instructions.iter().filter(|it| !it.is_carrier()) {
-            found.entry(instruction.ptx_line).or_default().insert(instruction.form());
-        }
-    }
-    Ok(found)
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;

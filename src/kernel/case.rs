@@ -75,6 +75,11 @@ impl KernelCase {
         KernelCase { source, launch, origin, cells, draft, trail, doubt }
     }
 
+    /// Only these cells are checked.
+    pub fn with_right(source: String, launch: Launch, origin: Origin, cells: Vec<Cell>) -> KernelCase {
+        KernelCase { cells, ..KernelCase::new(source, launch, origin) }
+    }
+
     pub fn is_ptx(&self) -> bool {
         self.source.lines().any(|line| line.trim_start().starts_with(".version"))
     }

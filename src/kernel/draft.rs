@@ -129,11 +129,12 @@ impl Draft {
                 ..it.variable.clone()
             }
         };
-        let argument = |(variable, it): (usize, &Parameter)| Argument { variable, offset: it.offset };
+        let argument = |(variable, it): (usize, &Parameter)| vec![Argument { variable, offset: it.offset }];
         let launch = Launch {
             kernel: "kernel".into(),
-            blocks: self.blocks,
-            threads: self.threads,
+            grid: [self.blocks, 1, 1],
+            block: [self.threads, 1, 1],
+            dynamic_shared_bytes: 0,
             variables: self.parameters.iter().map(variable).collect(),
             arguments: self.parameters.iter().enumerate().map(argument).collect(),
         };

@@ -42,10 +42,10 @@ fn program(cases: &[&KernelCase], mode: Mode) -> String {
 /// In the form that `host::run` reads.
 fn launch_file(case: &KernelCase) -> Vec<u8> {
     let (launch, word) = (&case.launch, |number: usize| number.to_le_bytes());
-    let mut bytes = [launch.blocks as usize, launch.threads as usize, launch.variables.len()].map(word).concat();
+    let mut bytes = [launch.grid[0] as usize, launch.block[0] as usize, launch.variables.len()].map(word).concat();
     launch.variables.iter().for_each(|it| bytes.extend([&word(it.size())[..], &it.bytes()].concat()));
     bytes.extend(word(launch.arguments.len()));
-    for it in &launch.arguments {
+    for it in launch.arguments.iter().flatten() {
         let offset = it.offset.unwrap_or(0) * launch.variables[it.variable].ty.bytes() as i64;
         bytes.extend([it.variable, it.offset.is_some().into(), offset as usize].map(word).concat());
     }

@@ -38,7 +38,7 @@ impl KernelCase {
         let is_within = |it: &super::launch::Argument| {
             it.offset.is_none_or(|offset| (0..=launch.variables[it.variable].count() as i64).contains(&offset))
         };
-        !launch.arguments.iter().all(is_within)
+        !launch.arguments.iter().flatten().all(is_within)
     }
 }
 
@@ -96,7 +96,7 @@ impl Instance for KernelCase {
     fn facts(&self) -> Facts {
         let mut constructs = std::collections::BTreeSet::from_iter(constructs::of(&self.source));
         constructs.extend([Some("kernel"), self.has_far_pointer().then_some("far-pointer")].into_iter().flatten());
-        let size = self.source.len() + (self.launch.blocks * self.launch.threads).ilog2() as usize;
+        let size = self.source.len() + self.launch.thread_count().ilog2() as usize;
         Facts { constructs, style: Vec::from_iter(self.is_ptx().then_some("ptx")), size, ..Facts::default() }
     }
 
@@ -207,7 +207,7 @@ impl Instance for KernelCase {
     }
 
     fn result_count(&self) -> u64 {
-        u64::from(self.launch.blocks) * u64::from(self.launch.threads)
+        self.launch.thread_count()
     }
 
     /// A namespace keeps a kernel apart from the others of its file, but not its macros, headers and C names.

@@ -1,11 +1,17 @@
 //! How a kernel is started, and what its memory holds then.
 
+use crate::error::{Error, Result};
 use crate::number::{Ty, Value};
 use crate::run::UNWRITTEN;
 use std::fmt::{self, Display};
 
 /// As `cudaMalloc` aligns an allocation.
 const ALIGNMENT: usize = 256;
+
+/// Of all arrays together.
+pub const MOST_ELEMENTS: usize = 1 << 22;
+/// A longer run of zeros is left out of an array's values.
+const MOST_ZEROS_LISTED: usize = 32;
 
 /// One value, or an array in global memory.
 #[derive(Clone, Debug, PartialEq)]
@@ -32,10 +38,12 @@ pub struct Argument {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Launch {
     pub kernel: String,
-    pub blocks: u32,
-    pub threads: u32,
+    pub grid: [u32; 3],
+    pub block: [u32; 3],
+    pub dynamic_shared_bytes: u32,
     pub variables: Vec<Variable>,
-    pub arguments: Vec<Argument>,
+    /// For each parameter. Several are the members of a struct, with nothing between them.
+    pub arguments: Vec<Vec<Argument>>,
 }
 
 /// A value as the comments of a launch spell it.
@@ -98,16 +106,62 @@ impl Launch {
         }
     }
 
+    pub fn parameter_text(&self, members: &[Argument]) -> String {
+        let text = Vec::from_iter(members.iter().map(|it| self.argument_text(it))).join(", ");
+        if members.len() == 1 { text } else { format!("{{{text}}}") }
+    }
+
+    /// In bytes.
+    pub fn size_of(&self, argument: &Argument) -> usize {
+        argument.offset.map_or(self.variables[argument.variable].size(), |_| 8)
+    }
+
+    /// Fails unless the arguments fit parameters of these sizes.
+    pub fn check_sizes(&self, sizes: &[usize]) -> Result<()> {
+        let (name, wanted, given) = (&self.kernel, sizes.len(), self.arguments.len());
+        if wanted != given {
+            return Err(Error::Input(format!("`{name}` takes {wanted} arguments, and its launch gives {given}")));
+        }
+        self.arguments.iter().zip(sizes).try_for_each(|(members, &wanted)| {
+            let (given, text) =
+                (members.iter().map(|it| self.size_of(it)).sum::<usize>(), self.parameter_text(members));
+            let wrong =
+                || Error::Input(format!("`{text}` has {given} bytes, and its parameter of `{name}` has {wanted}"));
+            (given == wanted).then_some(()).ok_or_else(wrong)
+        })
+    }
+
+    pub fn thread_count(&self) -> u64 {
+        self.grid.iter().chain(&self.block).map(|&it| u64::from(it)).product()
+    }
+
+    /// The grid, the block, and any dynamic shared memory.
+    pub fn shape_texts(&self) -> Vec<String> {
+        let extent =
+            |[x, y, z]: [u32; 3]| if [y, z] == [1; 2] { x.to_string() } else { format!("dim3({x}, {y}, {z})") };
+        let shared = (self.dynamic_shared_bytes > 0).then(|| self.dynamic_shared_bytes.to_string());
+        [extent(self.grid), extent(self.block)].into_iter().chain(shared).collect()
+    }
+
     /// As in `kernel<<<1, 32>>>(in, out)`.
     pub fn call_text(&self) -> String {
-        let arguments = Vec::from_iter(self.arguments.iter().map(|it| self.argument_text(it))).join(", ");
-        format!("{}<<<{}, {}>>>({arguments})", self.kernel, self.blocks, self.threads)
+        let arguments = Vec::from_iter(self.arguments.iter().map(|it| self.parameter_text(it))).join(", ");
+        format!("{}<<<{}>>>({arguments})", self.kernel, self.shape_texts().join(", "))
     }
 }
 
 impl Display for Variable {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let values = Vec::from_iter(self.values.iter().map(|&it| spelled(it))).join(", ");
+        let (mut items, mut index) = (Vec::new(), 0);
+        for run in self.values.chunk_by(|a, b| (a.bits == 0) == (b.bits == 0)) {
+            index += run.len();
+            if run[0].bits == 0 && run.len() > MOST_ZEROS_LISTED {
+                items.push(format!("[{}] = {}", index - 1, spelled(run[0])));
+            } else {
+                items.extend(run.iter().map(|&it| spelled(it)));
+            }
+        }
+        let values = items.join(", ");
         write!(f, "{}{} {}", if self.is_const { "const " } else { "" }, self.ty, self.name)?;
         match self.length {
             None => write!(f, " = {values}"),

@@ -19,8 +19,9 @@ mod shrink;
 mod unit;
 mod written;
 
-pub use case::KernelCase;
+pub use case::{Cell, KernelCase, MARK, Origin};
 pub use kind::Kernels;
+pub use launch::{Argument, Launch, MOST_ELEMENTS, Variable, spelled};
 
 #[cfg(test)]
 mod tests;

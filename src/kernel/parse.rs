@@ -1,17 +1,16 @@
 //! Reads the comments that give a kernel's launch, its inputs and its right output.
 
 use super::case::{Cell, KernelCase, MARK, Origin, places_of};
-use super::launch::{Argument, Launch, Variable};
+use super::launch::{Argument, Launch, MOST_ELEMENTS, Variable};
 use crate::cxx::is_name_char;
 use crate::error::{Error, Result};
 use crate::expr::lang::parse_value;
-use crate::number::Ty;
+use crate::number::{Ty, Value};
 use std::collections::BTreeMap;
 
-/// Of all arrays together.
-const MOST_ELEMENTS: usize = 1 << 22;
 const MOST_THREADS: u32 = 1024;
 const MOST_BLOCKS: u32 = 65_535;
+const MOST_SHARED_BYTES: u32 = 227 << 10;
 /// How far from its array a pointer may point, in bytes.
 const MOST_DISTANCE: u64 = 1 << 35;
 
@@ -38,6 +37,32 @@ fn items(text: &str) -> Parsed<Vec<&str>> {
     Ok(inner.trim().split_terminator(',').map(str::trim).collect())
 }
 
+/// The parts between the commas that stand outside all brackets.
+fn parts(text: &str) -> Vec<&str> {
+    let mut depth = 0;
+    let ends_part = move |c: char| {
+        depth += i32::from("({".contains(c)) - i32::from(")}".contains(c));
+        c == ',' && depth == 0
+    };
+    text.trim().split_terminator(ends_part).map(str::trim).collect()
+}
+
+/// Each value with its index, which is the next one unless it is written as in `[60] = 7`.
+fn indexed(items: Vec<&str>, name: &str, ty: Ty, count: usize) -> Parsed<BTreeMap<usize, Value>> {
+    let (mut values, mut index) = (BTreeMap::new(), 0);
+    for mut item in items {
+        if let Some((place, value)) = item.strip_prefix('[').and_then(|it| it.split_once(']')) {
+            index = number(place, 0, count - 1, "an index")?;
+            item = value.trim_start().strip_prefix('=').unwrap_or(value);
+        } else if index == count {
+            return Err(format!("`{name}` has more values than elements"));
+        }
+        values.insert(index, parse_value(item, ty)?);
+        index += 1;
+    }
+    Ok(values)
+}
+
 fn variable(text: &str) -> Parsed<Variable> {
     let (head, values) = text.split_once('=').map_or((text, None), |(head, values)| (head, Some(values)));
     let (head, length) = match head.trim().strip_suffix(']').and_then(|it| it.split_once('[')) {
@@ -60,10 +85,11 @@ fn variable(text: &str) -> Parsed<Variable> {
         (Some(list), Some(_)) => Some(items(list)?).filter(|it| !it.is_empty()).unwrap_or(vec!["0"]),
     };
     let repeats = texts.len() > 1 && texts.pop_if(|it| *it == "...").is_some();
-    if texts.len() > length.unwrap_or(1) {
-        return Err(format!("`{name}` has more values than elements"));
+    let mut values = Vec::new();
+    for (index, value) in indexed(texts, name, ty, length.unwrap_or(1))? {
+        values.resize(index, Value::zero(ty));
+        values.push(value);
     }
-    let values = texts.into_iter().map(|it| parse_value(it, ty)).collect::<Parsed<_>>()?;
     Ok(Variable { name: name.into(), ty, length, is_const, values, repeats })
 }
 
@@ -90,19 +116,35 @@ fn argument(text: &str, variables: &[Variable]) -> Parsed<Argument> {
     Ok(Argument { variable, offset })
 }
 
+/// A number, or one to three in `dim3(...)`. `most` bounds their product.
+fn extent(text: &str, most: u32, what: &str) -> Parsed<[u32; 3]> {
+    let inner = text.strip_prefix("dim3").and_then(|it| it.trim_start().strip_prefix('(')?.strip_suffix(')'));
+    let mut sizes = [1; 3];
+    for (size, text) in sizes.iter_mut().zip(inner.unwrap_or(text).splitn(3, ',')) {
+        *size = number(text, 1, most, what)?;
+    }
+    number(&sizes.iter().map(|&it| u64::from(it)).product::<u64>().to_string(), 1, most, what).map(|_| sizes)
+}
+
 fn launch(text: &str, variables: &[Variable]) -> Parsed<Launch> {
-    let parts = || {
+    let split = || {
         let (kernel, rest) = text.split_once("<<<")?;
         let (shape, arguments) = rest.split_once(">>>")?;
-        let arguments = arguments.trim().strip_prefix('(')?.strip_suffix(')')?;
-        Some((Some(kernel.trim()).filter(|it| is_name(it))?, shape.split_once(',')?, arguments.trim()))
+        let (shape, arguments) = (parts(shape), arguments.trim().strip_prefix('(')?.strip_suffix(')')?);
+        Some((kernel.trim(), shape, arguments)).filter(|it| is_name(it.0) && (2..=3).contains(&it.1.len()))
     };
-    let (kernel, (blocks, threads), arguments) = parts().ok_or("write a launch like `kernel<<<1, 32>>>(in, out)`")?;
+    let (kernel, shape, arguments) = split().ok_or("write a launch like `kernel<<<1, 32>>>(in, out)`")?;
+    let members = |text: &str| {
+        let members = items(text).ok().filter(|it| !it.is_empty()).unwrap_or(vec![text]);
+        members.into_iter().map(|it| argument(it, variables)).collect()
+    };
+    let shared = shape.get(2).map(|it| number(it, 0, MOST_SHARED_BYTES, "the dynamic shared memory"));
     Ok(Launch {
         kernel: kernel.into(),
-        blocks: number(blocks, 1, MOST_BLOCKS, "the number of blocks")?,
-        threads: number(threads, 1, MOST_THREADS, "the number of threads")?,
-        arguments: arguments.split_terminator(',').map(|it| argument(it.trim(), variables)).collect::<Parsed<_>>()?,
+        grid: extent(shape[0], MOST_BLOCKS, "the number of blocks")?,
+        block: extent(shape[1], MOST_THREADS, "the number of threads")?,
+        dynamic_shared_bytes: shared.unwrap_or(Ok(0))?,
+        arguments: parts(arguments).into_iter().map(members).collect::<Parsed<_>>()?,
         variables: Vec::new(),
     })
 }
@@ -113,17 +155,8 @@ fn right_cells(text: &str, variables: &[Variable]) -> Parsed<Vec<Cell>> {
     let array = Some(&variables[variable]).filter(|it| it.is_output());
     let array = array.ok_or_else(|| format!("`{}` is no array that the kernel may write", name.trim()))?;
     let unlisted = if items.pop_if(|it| *it == "unchanged").is_some() { array.count() } else { 0 };
-    let (mut values, mut index) = (BTreeMap::from_iter((0..unlisted).map(|it| (it, array.first_value(it)))), 0);
-    for mut item in items {
-        if let Some((place, value)) = item.strip_prefix('[').and_then(|it| it.split_once(']')) {
-            index = number(place, 0, array.count() - 1, "an index")?;
-            item = value.trim_start().strip_prefix('=').unwrap_or(value);
-        } else if index == array.count() {
-            return Err(format!("`{}` has more values than elements", array.name));
-        }
-        values.insert(index, parse_value(item, array.ty)?);
-        index += 1;
-    }
+    let mut values = BTreeMap::from_iter((0..unlisted).map(|it| (it, array.first_value(it))));
+    values.extend(indexed(items, &array.name, array.ty, array.count())?);
     Ok(values.into_iter().map(|(index, right)| Cell { variable, index, right }).collect())
 }
 
@@ -166,34 +199,45 @@ impl Comments {
     }
 }
 
-impl KernelCase {
-    /// Reads what `Display` writes. A comment that does not end with `;` goes on in the next.
-    pub fn parse(text: &str) -> Result<KernelCase> {
-        let (mut source, mut comments, mut open) = (String::new(), Comments::default(), String::new());
-        for (line, number) in text.lines().zip(1..) {
-            let Some(own) = comment(line) else {
-                source += line;
-                source.push('\n');
-                continue;
-            };
-            open = open + " " + own;
-            while let Some((whole, rest)) = open.split_once(';') {
-                comments.read(whole.trim()).map_err(|cause| Error::Input(format!("line {number}: {cause}")))?;
-                open = rest.into();
-            }
-        }
-        let Comments { variables, launch, mut cells, origin } = comments;
-        let missing = match &launch {
-            _ if !open.trim().is_empty() => format!("its last `{MARK}` comment does not end with `;`"),
-            None => format!("it has no launch; add one like `{MARK} kernel<<<1, 32>>>(in, out);`"),
-            Some(it) if places_of(&source, &it.kernel).next().is_none() => format!("it has no kernel `{}`", it.kernel),
-            Some(launch) => {
-                cells.sort_by_key(|it| it.variable);
-                let launch = Launch { variables, ..launch.clone() };
-                let source = format!("{}\n", source.trim_end());
-                return Ok(KernelCase { cells, ..KernelCase::new(source, launch, origin.unwrap_or(Origin::Author)) });
-            }
+/// The source without the comments, the launch, and what the comments say of the right output. A comment that does not end
+/// with `;` goes on in the next.
+fn read(text: &str) -> Result<(String, Launch, Comments)> {
+    let (mut source, mut comments, mut open) = (String::new(), Comments::default(), String::new());
+    for (line, number) in text.lines().zip(1..) {
+        let Some(own) = comment(line) else {
+            source += line;
+            source.push('\n');
+            continue;
         };
-        Err(Error::Input(missing))
+        open = open + " " + own;
+        while let Some((whole, rest)) = open.split_once(';') {
+            comments.read(whole.trim()).map_err(|cause| Error::Input(format!("line {number}: {cause}")))?;
+            open = rest.into();
+        }
+    }
+    match comments.launch.take() {
+        _ if !open.trim().is_empty() => Err(Error::Input(format!("its last `{MARK}` comment does not end with `;`"))),
+        None => Err(Error::Input(format!("it has no launch; add one like `{MARK} kernel<<<1, 32>>>(in, out);`"))),
+        Some(launch) => Ok((source, Launch { variables: std::mem::take(&mut comments.variables), ..launch }, comments)),
+    }
+}
+
+impl Launch {
+    /// That of a file's comments, whatever else the file holds.
+    pub fn parse(text: &str) -> Result<Launch> {
+        read(text).map(|it| it.1)
+    }
+}
+
+impl KernelCase {
+    /// Reads what `Display` writes.
+    pub fn parse(text: &str) -> Result<KernelCase> {
+        let (source, launch, Comments { mut cells, origin, .. }) = read(text)?;
+        if places_of(&source, &launch.kernel).next().is_none() {
+            return Err(Error::Input(format!("it has no kernel `{}`", launch.kernel)));
+        }
+        cells.sort_by_key(|it| it.variable);
+        let source = format!("{}\n", source.trim_end());
+        Ok(KernelCase { cells, ..KernelCase::new(source, launch, origin.unwrap_or(Origin::Author)) })
     }
 }

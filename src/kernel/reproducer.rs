@@ -9,6 +9,8 @@ use crate::run::UNWRITTEN;
 
 /// So many elements are checked, from the first wrong one on.
 const MOST_CHECKED: usize = 32;
+/// Of a longer array, only the parts that are not zero are listed.
+const MOST_LISTED: usize = 1024;
 
 const ALLOCATE: &str = r#"// An array whose elements repeat the values. `before` and `after` further elements lie around it.
 template <class T> T* array(size_t count, std::vector<T> values, size_t before = 0, size_t after = 0) {
@@ -39,14 +41,17 @@ impl KernelCase {
     fn declaration(&self, index: usize, variable: &Variable) -> String {
         let Variable { name, ty, values, .. } = variable;
         let (held, count) = (held_as(*ty), variable.count());
-        let offsets =
-            Vec::from_iter(self.launch.arguments.iter().filter(|it| it.variable == index).map(|it| it.offset));
+        let offsets = Vec::from_iter(
+            self.launch.arguments.iter().flatten().filter(|it| it.variable == index).map(|it| it.offset),
+        );
         let all = || list((0..count).map(|it| variable.first_value(it)));
         if offsets.contains(&None) && offsets.iter().all(Option::is_none) {
             let length = variable.length.map_or(String::new(), |it| format!("[{it}]"));
             return format!("{held} the_{name}{length} = {{{}}};", all());
         }
-        let values = match values.len() {
+        let is_sparse = !variable.repeats && !values.is_empty() && count > MOST_LISTED;
+        let listed = match values.len() {
+            _ if is_sparse => "0".into(),
             0 => format!("({held}){:#x}", u128::from(UNWRITTEN) & ty.mask()),
             1 if values[0].bits == 0 => "0".into(),
             _ if variable.repeats => list(values.iter().copied()),
@@ -56,7 +61,16 @@ impl KernelCase {
         let before = offsets.iter().flatten().map(|it| (-it).max(0) as usize).max().unwrap_or(0).next_multiple_of(256);
         let after = offsets.iter().flatten().map(|it| (it - count as i64).max(0)).max().unwrap_or(0);
         let around = if before > 0 || after > 0 { format!(", {before}, {after}") } else { String::new() };
-        format!("auto the_{name} = array<{held}>({count}, {{{values}}}{around});")
+        let mut lines = format!("auto the_{name} = array<{held}>({count}, {{{listed}}}{around});");
+        let set = values.iter().enumerate().filter(|(_, it)| is_sparse && it.bits != 0);
+        for run in Vec::from_iter(set).chunk_by(|a, b| b.0 - a.0 <= MOST_CHECKED) {
+            let (first, last) = (run[0].0, run[run.len() - 1].0);
+            let own = list(values[first..=last].iter().copied());
+            lines += &format!(
+                "\n  {{ {held} part[] = {{{own}}}; cudaMemcpy(the_{name} + {first}, part, sizeof part, cudaMemcpyHostToDevice); }}"
+            );
+        }
+        lines
     }
 
     /// The lines that make the variables and launch the kernel, which `function` names.
@@ -64,11 +78,24 @@ impl KernelCase {
         let launch = &self.launch;
         let mut lines =
             Vec::from_iter(launch.variables.iter().enumerate().map(|(index, it)| self.declaration(index, it)));
-        let mut address = |(number, it): (usize, &super::launch::Argument)| match it.offset {
-            None | Some(0) => format!("&the_{}", launch.variables[it.variable].name),
-            Some(_) => {
-                lines.push(format!("auto pointer{number} = the_{};", launch.argument_text(it)));
+        let mut address = |(number, members): (usize, &Vec<super::launch::Argument>)| match members[..] {
+            [it] if matches!(it.offset, None | Some(0)) => format!("&the_{}", launch.variables[it.variable].name),
+            [it] => {
+                lines.push(format!("auto pointer{number} = the_{};", launch.argument_text(&it)));
                 format!("&pointer{number}")
+            }
+            _ => {
+                lines.push(format!("std::vector<char> members{number};"));
+                for it in members {
+                    let (name, size) = (&launch.variables[it.variable].name, launch.size_of(it));
+                    let own = it.offset.map_or(format!("auto& it = the_{name}"), |_| {
+                        format!("auto it = the_{}", launch.argument_text(it))
+                    });
+                    lines.push(format!(
+                        "{{ {own}; members{number}.insert(members{number}.end(), (char*)&it, (char*)&it + {size}); }}"
+                    ));
+                }
+                format!("members{number}.data()")
             }
         };
         let addresses = Vec::from_iter(launch.arguments.iter().enumerate().map(&mut address)).join(", ");
@@ -76,7 +103,14 @@ impl KernelCase {
             self.needs_large_stack().then(|| format!("cudaDeviceSetLimit(cudaLimitStackSize, {STACK_BYTES});")),
         );
         lines.push(format!("void* arguments[] = {{{addresses}}};"));
-        lines.push(format!("cudaLaunchKernel((void*){function}, {}, {}, arguments);", launch.blocks, launch.threads));
+        let (mut shape, shared) = (launch.shape_texts(), launch.dynamic_shared_bytes);
+        if shared > 0 {
+            lines.push(format!(
+                "cudaFuncSetAttribute((void*){function}, cudaFuncAttributeMaxDynamicSharedMemorySize, {shared});"
+            ));
+        }
+        shape.insert(2, "arguments".into());
+        lines.push(format!("cudaLaunchKernel((void*){function}, {});", shape.join(", ")));
         lines
     }
 

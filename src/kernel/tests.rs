@@ -75,7 +75,7 @@ fn indices_go_negative_and_pass_four_gibibytes() {
     let offsets = |case: KernelCase| {
         let bytes =
             |it: &super::launch::Argument| Some(-it.offset? * case.launch.variables[it.variable].ty.bytes() as i64);
-        Vec::from_iter(case.launch.arguments.iter().filter_map(bytes))
+        Vec::from_iter(case.launch.arguments.iter().flatten().filter_map(bytes))
     };
     let reached = Vec::from_iter(generated(Family::Address, 0..300).into_iter().flat_map(offsets));
     assert!(reached.iter().any(|&it| it > 1 << 32) && reached.iter().any(|&it| it < -(1 << 30)));

@@ -63,9 +63,13 @@ impl KernelCase {
                 Some(bytes) => Argument::Input(bytes),
             }
         };
-        let (function, arguments) = (work.functions.len(), launch.arguments.iter().map(argument).collect());
-        let (blocks, threads) = ((launch.blocks, 1), launch.threads);
-        work.launches.push(Launch { function, blocks, threads, input_at, output_at, arguments });
+        let whole = |members: &Vec<super::launch::Argument>| match &members[..] {
+            [only] => argument(only),
+            _ => Argument::Members(members.iter().map(|it| (argument(it), launch.size_of(it))).collect()),
+        };
+        let (function, arguments) = (work.functions.len(), launch.arguments.iter().map(whole).collect());
+        let super::launch::Launch { grid, block, dynamic_shared_bytes, .. } = *launch;
+        work.launches.push(Launch { function, grid, block, dynamic_shared_bytes, input_at, output_at, arguments });
         work.functions.push(name);
         work.output_words = work.first_output.len();
         work.stack_bytes = work.stack_bytes.or(self.needs_large_stack().then_some(STACK_BYTES));

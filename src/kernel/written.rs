@@ -72,17 +72,7 @@ impl KernelCase {
         let sizes = Module::parameter_sizes(&compiled.cubin()?, &kernel_name(0))?.ok_or_else(|| {
             Error::Input(format!("`{name}` is no kernel; it must be a `__global__` function that is no template"))
         })?;
-        if sizes.len() != launch.arguments.len() {
-            let (wanted, given) = (sizes.len(), launch.arguments.len());
-            return Err(Error::Input(format!("`{name}` takes {wanted} arguments, and its launch gives {given}")));
-        }
-        launch.arguments.iter().zip(sizes).try_for_each(|(it, wanted)| {
-            let (given, text) =
-                (it.offset.map_or(launch.variables[it.variable].size(), |_| 8), launch.argument_text(it));
-            let wrong =
-                || Error::Input(format!("`{text}` has {given} bytes, and its parameter of `{name}` has {wanted}"));
-            (given == wanted).then_some(()).ok_or_else(wrong)
-        })
+        launch.check_sizes(&sizes)
     }
 
     /// Where every build gives one and the same other output, the author's is more likely to be wrong than the compiler.
@@ -103,6 +93,14 @@ impl KernelCase {
 
     fn take_from_host(&mut self) -> Result<()> {
         let unfit = |cause| Error::Input(format!("the host compiler cannot give the kernel's right output: {cause}"));
+        let launch = &self.launch;
+        let has_more = |it: &[u32; 3]| it[1..] != [1; 2];
+        if [launch.grid, launch.block].iter().any(has_more)
+            || launch.dynamic_shared_bytes > 0
+            || launch.arguments.iter().any(|it| it.len() > 1)
+        {
+            return Err(unfit("it takes one dimension, no dynamic shared memory and no argument in braces".into()));
+        }
         let arrays = host::run(&[self], Mode::Plain)?.remove(0).map_err(unfit)?;
         self.set_right(&arrays);
         host::objections(&[self])?.remove(0).map_or(Ok(()), |cause| Err(unfit(cause)))

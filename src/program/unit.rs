@@ -50,7 +50,15 @@ impl Unit for ProgramFile<'_> {
             let (input_at, output_at) = (work.input.len(), work.output_words);
             let arguments = Argument::after_arrays(arguments);
             work.functions.push(kernel_name(function));
-            work.launches.push(Launch { function, blocks: (1, 1), threads: lanes, input_at, output_at, arguments });
+            work.launches.push(Launch {
+                function,
+                grid: [1; 3],
+                block: [lanes, 1, 1],
+                dynamic_shared_bytes: 0,
+                input_at,
+                output_at,
+                arguments,
+            });
             work.input.extend(input);
             work.output_words += output_words;
         }

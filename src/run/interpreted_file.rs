@@ -63,10 +63,10 @@ fn kernels_of(work: &Work) -> Vec<KernelRun> {
             let mut arguments = Vec::new();
             it.arguments.iter().for_each(|it| it.append_to(&mut arguments, arrays));
             machine::Launch {
-                grid: [it.blocks.0, it.blocks.1, 1],
-                block: [it.threads, 1, 1],
+                grid: it.grid,
+                block: it.block,
                 arguments,
-                dynamic_shared_bytes: 0,
+                dynamic_shared_bytes: it.dynamic_shared_bytes as usize,
             }
         };
         let launches = launches.iter().map(launch).collect();
@@ -139,7 +139,8 @@ impl InterpretedFile {
     /// The first run of a kernel, which drops the launches that there is no time for.
     fn run_first(&mut self, kernel: usize, most_steps: u64, trace: &mut Trace) -> std::result::Result<Vec<u64>, Stop> {
         let (all, last_step) = (&self.kernels[kernel].launches, trace.steps + most_steps);
-        let (threads, mut output, mut done) = (all[0].block[0] as usize, self.unwritten(kernel), 0);
+        let (threads, mut output, mut done) =
+            (all[0].block.iter().product::<u32>() as usize, self.unwritten(kernel), 0);
         for launches in all.chunks(THREADS_AT_ONCE.div_ceil(threads)) {
             if trace.steps > last_step {
                 self.kernels[kernel].threads_run = Some(done * threads);

@@ -42,6 +42,17 @@ impl Interpreter {
         Module::load(&compiled.cubin()?, self.target().arch.real_number(), |code| self.decode(code))
     }
 
+    /// The same for several cubins, whose new encodings nvdisasm lists in one go.
+    pub fn load_all(&self, cubins: &[&[u8]]) -> Result<Vec<std::result::Result<Module, String>>> {
+        let codes = cubins.iter().map(|it| Module::encodings(it)).collect::<Result<Vec<_>>>()?;
+        let mut decoded = self.decode(&codes.concat())?.into_iter();
+        let arch = self.target().arch.real_number();
+        cubins
+            .iter()
+            .map(|it| Module::load(it, arch, |code| Ok(decoded.by_ref().take(code.len() / 16).collect())))
+            .collect()
+    }
+
     /// `None` if none of it can be interpreted. What is unknown is counted by name.
     pub(super) fn interpret(
         &self,

@@ -41,6 +41,19 @@ impl Progress {
         Progress { line, started: Instant::now(), status: Mutex::default(), _alive: alive }
     }
 
+    /// With a bar, for work of so many parts.
+    pub fn with_bar(parts: u64) -> Progress {
+        let progress = Progress::start();
+        let style = ProgressStyle::with_template("{elapsed_precise} {bar:30} {wide_msg}");
+        progress.line.set_style(style.expect("the template is well formed"));
+        progress.line.set_length(parts);
+        progress
+    }
+
+    pub fn finish_parts(&self, parts: u64) {
+        self.line.inc(parts);
+    }
+
     /// Adds a finished batch. `place` says how far the work has come.
     pub fn advance(&self, batch: &Counts, place: &str) {
         self.change(|status| {

@@ -1,4 +1,4 @@
-//! Runs one half of nvcc alone: from source to PTX, or from PTX to machine code that names the lines it came from.
+//! Runs one half of nvcc alone: from source to PTX, or from PTX to machine code.
 
 use super::scratch::{Scratch, unusable};
 use super::{Build, Target};
@@ -18,13 +18,22 @@ impl Target {
 
     /// With line information. Paths in the flags are taken from `folder`.
     pub fn ptx_of_file(&self, file: &Path, folder: &Path, build: Build) -> Result<String> {
+        self.front_end_on(file, folder, build, "-ptx")
+    }
+
+    /// What the compiler of device code is given, with every header in it.
+    pub fn preprocessed(&self, file: &Path, folder: &Path) -> Result<String> {
+        self.front_end_on(file, folder, Build::OPTIMISED, "-E")
+    }
+
+    fn front_end_on(&self, file: &Path, folder: &Path, build: Build, last_phase: &str) -> Result<String> {
         let file = std::path::absolute(file).map_err(|cause| Error::file("find", file, cause))?;
         if file.to_string_lossy().contains(['$', '`', '"']) {
             return Err(Error::file("compile", &file, "nvcc hands its name to a shell, so it cannot hold $, ` or \""));
         }
         let (scratch, mut nvcc) = (Scratch::new().map_err(unusable)?, self.toolkit.command()?);
         let output = scratch.path().join("code.ptx");
-        nvcc.args(self.arguments(build)).args(["-x", "cu", "-ptx", "-w", "-lineinfo", "-o"]).arg(&output).arg(file);
+        nvcc.args(self.arguments(build)).args(["-x", "cu", last_phase, "-w", "-lineinfo", "-o"]).arg(&output).arg(file);
         self.run_stage(nvcc.current_dir(folder), &scratch, self.command_text(build))?;
         crate::text::read(&output)
     }
@@ -36,11 +45,11 @@ impl Target {
     }
 
     /// The command that makes `code.cubin` in the scratch folder from the PTX, with the user's flags.
-    fn ptxas_on(&self, ptx: &str, scratch: &Scratch) -> Result<Command> {
+    fn ptxas_on(&self, ptx: &str, scratch: &Scratch, build: Build) -> Result<Command> {
         let (mut ptxas, input) = (self.tool("ptxas")?, scratch.path().join("code.ptx"));
         std::fs::write(&input, ptx).map_err(unusable)?;
         ptxas.args(["-arch", &self.arch.real_name(), "-o"]).arg(input.with_extension("cubin")).arg(input);
-        ptxas.args(self.assembler_flags());
+        ptxas.args(self.options_for(build).into_iter().flat_map(assembler_flags));
         Ok(ptxas)
     }
 
@@ -49,17 +58,33 @@ impl Target {
         self.toolkit.program(name).map(Command::new).ok_or_else(missing)
     }
 
-    /// The listing of these kernels, or of all if none is named, with the line of PTX before its instructions.
-    pub fn listing_with_ptx_lines(&self, ptx: &str, kernels: &[&str]) -> Result<String> {
+    /// A cubin that names the line of PTX of each instruction. A `level` takes the place of the user's. Relocatable code
+    /// is linked alone.
+    pub fn assemble(&self, ptx: &str, level: Option<u8>) -> Result<Vec<u8>> {
         let scratch = Scratch::new().map_err(unusable)?;
-        let mut assemble = self.ptxas_on(ptx, &scratch)?;
-        assemble.args(["-w", "-lineinfo"]).args(kernels.iter().flat_map(|kernel| ["--entry", kernel]));
-        self.run_stage(&mut assemble, &scratch, "ptxas".into())?;
-        let mut disassemble = self.tool("nvdisasm")?;
-        disassemble
-            .args(["--print-code", "--print-line-info-ptx", "--no-dataflow"])
-            .arg(scratch.path().join("code.cubin"));
-        self.run_stage(&mut disassemble, &scratch, "nvdisasm".into())
+        let mut ptxas = self.ptxas_on(ptx, &scratch, level.map_or(Build::PTX, |_| Build::PTX_O0))?;
+        ptxas.args(["-w", "-lineinfo"]).args(level.map(|it| format!("-O{it}")));
+        let mut cubin = scratch.path().join("code.cubin");
+        self.run_stage(ptxas.current_dir(scratch.path()), &scratch, "ptxas".into())?;
+        if ptxas.get_args().any(|it| it == "--compile-only") {
+            let (mut nvlink, linked) = (self.tool("nvlink")?, scratch.path().join("linked.cubin"));
+            nvlink.args(["-arch", &self.arch.real_name(), "-o"]).arg(&linked).arg(&cubin);
+            self.run_stage(&mut nvlink, &scratch, "nvlink".into())?;
+            cubin = linked;
+        }
+        std::fs::read(&cubin).map_err(|cause| Error::file("read", &cubin, cause))
+    }
+
+    /// With only those of the flags that reach ptxas.
+    pub fn for_ptx(&self) -> Target {
+        let options = self.options_for(Build::OPTIMISED).into_iter();
+        self.with_flags(options.filter(|it| !assembler_flags(it).is_empty()).flatten().cloned().collect())
+    }
+
+    /// Whether the flags switch off ptxas's optimisation.
+    pub fn leaves_ptx_alone(&self) -> bool {
+        let flags = self.options_for(Build::OPTIMISED).into_iter().flat_map(assembler_flags).collect::<String>();
+        flags.contains("-O0") || flags.replace('=', "").contains("--opt-level0")
     }
 
     /// Where in its own code ptxas crashes on a source. The source must be known to crash it, and not to hang it.
@@ -70,17 +95,16 @@ impl Target {
             _ => return None,
         };
         let scratch = Scratch::new().ok()?;
-        super::fault_place::of(self.ptxas_on(&ptx, &scratch).ok()?.current_dir(scratch.path()))
+        super::fault_place::of(self.ptxas_on(&ptx, &scratch, Build::PTX).ok()?.current_dir(scratch.path()))
     }
+}
 
-    /// What nvcc would pass on to ptxas of the user's flags.
-    fn assembler_flags(&self) -> Vec<String> {
-        let passed = |option: &[String]| match option.join("=").trim_start_matches('-').split_once('=') {
-            Some(("Xptxas" | "ptxas-options", passed)) => passed.split([',', ' ']).map(String::from).collect(),
-            Some((name @ ("fmad" | "maxrregcount"), value)) => vec![format!("--{name}={value}")],
-            Some(("rdc" | "relocatable-device-code", "true")) => vec!["--compile-only".into()],
-            _ => Vec::new(),
-        };
-        self.options_for(Build::OPTIMISED).into_iter().flat_map(passed).collect()
+/// What nvcc would pass on to ptxas of one of the user's options.
+fn assembler_flags(option: &[String]) -> Vec<String> {
+    match option.join("=").trim_start_matches('-').split_once('=') {
+        Some(("Xptxas" | "ptxas-options", passed)) => passed.split([',', ' ']).map(String::from).collect(),
+        Some((name @ ("fmad" | "maxrregcount"), value)) => vec![format!("--{name}={value}")],
+        Some(("rdc" | "relocatable-device-code", "true")) => vec!["--compile-only".into()],
+        _ => Vec::new(),
     }
 }

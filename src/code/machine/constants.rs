@@ -19,6 +19,7 @@ pub struct Constant {
 }
 
 /// The offsets in bank 0 of what the driver puts there.
+#[derive(Clone)]
 pub struct DriverLayout {
     pub parameters: usize,
     block_size: usize,

@@ -4,9 +4,12 @@ use super::constants::Constant;
 use super::ones;
 use super::real::FloatType;
 use super::thread::*;
+use super::variation::Variation;
+use super::watch::Access;
 use crate::code::sass::{self, Operand, Register, Value};
 use crate::number::Ty;
 use rug::float::Round;
+use smallvec::SmallVec;
 use std::collections::VecDeque;
 
 /// An integer of 1 to 64 bits.
@@ -53,6 +56,10 @@ pub struct Effects {
     /// Whether it involves other threads, so that separate launches cannot be the lanes of one warp.
     pub needs_own_block: bool,
     pub approximates: bool,
+    pub access: Access,
+    /// The registers and predicates that it reads and writes, in runs: the first place, and how many.
+    pub read: SmallVec<[(u16, u16); 4]>,
+    pub written: SmallVec<[(u16, u16); 4]>,
 }
 
 pub struct Fields<'a> {
@@ -61,10 +68,11 @@ pub struct Fields<'a> {
     pub hints: Vec<&'a str>,
     operands: VecDeque<Operand<'a>>,
     /// The bits of a float immediate, whose text leaves out the payload of a NaN.
-    immediate: u32,
+    pub immediate: u32,
     /// Where the listing has the instruction after this one.
     pub next_address: u64,
     pub effects: Effects,
+    pub variation: Option<Variation>,
 }
 
 fn is_float_immediate(operand: &Operand) -> bool {
@@ -97,6 +105,7 @@ impl<'a> Fields<'a> {
             immediate: (instruction.encoding.unwrap_or(0) >> 32) as u32,
             next_address,
             effects: Effects::default(),
+            variation: None,
         }
     }
 
@@ -190,7 +199,9 @@ impl<'a> Fields<'a> {
     }
 
     pub fn condition(&mut self) -> Option<Predicate> {
-        predicate(&self.operand()?)
+        let condition = predicate(&self.operand()?)?;
+        self.effects.read.extend((condition.bit != TRUE).then_some((PREDICATES + u16::from(condition.bit), 1)));
+        Some(condition)
     }
 
     /// The next operand if it is a predicate.
@@ -199,7 +210,8 @@ impl<'a> Fields<'a> {
     }
 
     pub fn predicate_result(&mut self) -> Option<Predicate> {
-        let result = self.condition().filter(|it| !it.is_negated)?;
+        let result = predicate(&self.operand()?).filter(|it| !it.is_negated)?;
+        self.effects.written.extend((result.bit != TRUE).then_some((PREDICATES + u16::from(result.bit), 1)));
         self.effects.uniform_predicates |= u16::from(result.bit > TRUE) << result.bit;
         Some(if result == Predicate::TRUE { Predicate::DISCARDED } else { result })
     }
@@ -217,6 +229,7 @@ impl<'a> Fields<'a> {
         let (first, most) = if is_uniform { (FIRST_UNIFORM, UNIFORM_COUNT - 1) } else { (0, ZERO) };
         let highest = &mut self.effects.register_counts[usize::from(is_uniform)];
         *highest = (number + count).max(*highest);
+        self.effects.read.push((first + number, count));
         (number + count <= most).then_some(Some(first + number))
     }
 
@@ -224,6 +237,7 @@ impl<'a> Fields<'a> {
     pub fn results(&mut self, count: u16) -> Option<u16> {
         let operand = self.operand().filter(|it| it.signs.is_empty() && it.selector.is_empty())?;
         let first = self.places(&operand.value, count)?;
+        self.effects.written.extend(first.and_then(|_| self.effects.read.pop()));
         if let Some(number) = first.and_then(|it| it.checked_sub(FIRST_UNIFORM)) {
             self.effects.uniform_registers |= u128::from(ones(count.into())) << number;
         }

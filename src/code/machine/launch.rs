@@ -3,7 +3,7 @@
 use super::memory::Array;
 use super::module::{Kernel, Module};
 use super::warp::Warp;
-use super::{Choices, Stop};
+use super::{Choices, Hazards, Stop, Watch};
 use std::collections::BTreeSet;
 
 /// A warp that executes more instructions than this counts as one that does not end.
@@ -53,6 +53,11 @@ impl Trace {
         self.lanes_differed = false;
     }
 
+    /// The places of the instructions that were executed.
+    pub fn reached(&self) -> &[usize] {
+        &self.reached
+    }
+
     /// Each opcode that was executed, with its modifiers.
     pub fn forms<'a>(&self, module: &'a Module) -> BTreeSet<&'a str> {
         self.reached.iter().map(|&place| &*module.code[place].form).collect()
@@ -71,6 +76,8 @@ pub struct Context<'a, 'm> {
     pub choices: Choices,
     pub trace: &'a mut Trace,
     pub arrays: &'a mut [Array<'m>],
+    /// If there is one, it has the global memory in place of `arrays` and `globals`.
+    pub watch: Option<&'a mut Watch>,
     pub globals: Vec<u8>,
     pub shared: Vec<u8>,
     /// The words of bank 0 before the parameters.
@@ -97,6 +104,30 @@ impl Module {
         choices: Choices,
         trace: &mut Trace,
     ) -> Result<(), Stop> {
+        self.run_on(kernel, launches, (arrays, None), choices, trace)
+    }
+
+    /// Sums of floats on the tensor cores are then estimated, alike in every build. A reversed order also holds for the
+    /// blocks, and for the lanes that access memory together.
+    pub fn run_watched(
+        &self,
+        kernel: &str,
+        launch: &Launch,
+        watch: &mut Watch,
+        choices: Choices,
+        trace: &mut Trace,
+    ) -> Result<(), Stop> {
+        self.run_on(kernel, std::slice::from_ref(launch), (&mut [], Some(watch)), choices, trace)
+    }
+
+    fn run_on(
+        &self,
+        kernel: &str,
+        launches: &[Launch],
+        (arrays, watch): (&mut [Array], Option<&mut Watch>),
+        choices: Choices,
+        trace: &mut Trace,
+    ) -> Result<(), Stop> {
         let kernel = self.kernels.get(kernel).ok_or_else(|| Stop::Unknown(format!("the missing kernel {kernel}")))?;
         trace.is_reached.resize(self.code.len(), false);
         let mut context = Context {
@@ -105,7 +136,8 @@ impl Module {
             choices,
             trace,
             arrays,
-            globals: self.globals.clone(),
+            globals: if watch.is_some() { Vec::new() } else { self.globals.clone() },
+            watch,
             shared: Vec::new(),
             driver: Vec::new(),
             parameters: launches.iter().map(|it| kernel.pack(&it.arguments, choices)).collect::<Result<_, _>>()?,
@@ -127,7 +159,11 @@ impl Module {
                 false => (0..launch.block.iter().product()).map(|it| (first, it)).collect(),
             };
             let shared_words = (kernel.shared_bytes + launch.dynamic_shared_bytes).next_multiple_of(SHARED_UNIT) / 4;
-            for block in 0..launch.grid.iter().product() {
+            let blocks = launch.grid.iter().product();
+            for turn in 0..blocks {
+                let block = if choices.reverses_order && context.watch.is_some() { blocks - 1 - turn } else { turn };
+                context.watch.iter_mut().for_each(|it| it.block = block);
+                context.hazards().into_iter().for_each(Hazards::start_block);
                 context.block_index = coordinates(block, launch.grid);
                 context.shared = (0..shared_words as u64).flat_map(|at| choices.junk.at(!at).to_le_bytes()).collect();
                 context.run_block(&threads)?;
@@ -158,6 +194,10 @@ impl Kernel {
 }
 
 impl Context<'_, '_> {
+    pub fn hazards(&mut self) -> Option<&mut Hazards> {
+        self.watch.as_mut()?.hazards.as_mut()
+    }
+
     /// Each thread is given by the index of its launch and its number. A warp runs until it ends or meets a barrier.
     fn run_block(&mut self, threads: &[(usize, u32)]) -> Result<(), Stop> {
         let mut pool = std::mem::take(&mut self.trace.spare_warps);
@@ -168,11 +208,11 @@ impl Context<'_, '_> {
         if self.choices.reverses_order {
             warps.reverse();
         }
-        while warps.iter().any(Warp::is_alive) {
-            warps.iter_mut().try_for_each(|warp| warp.run(self))?;
-            self.barrier_result = Warp::pass_barrier(warps)?;
+        let mut ended = Ok(());
+        while ended.is_ok() && warps.iter().any(Warp::is_alive) {
+            ended = warps.iter_mut().try_for_each(|warp| warp.run(self)).and_then(|()| Warp::pass_barrier(warps, self));
         }
         self.trace.spare_warps = pool;
-        Ok(())
+        ended
     }
 }

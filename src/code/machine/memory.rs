@@ -31,6 +31,17 @@ pub fn array_address(index: usize) -> u64 {
     GLOBALS + ((index as u64 + 1) << ARRAY_BITS)
 }
 
+/// The array that an address belongs to, or `None` for the module's variables, and the distance from its start.
+pub fn array_at(address: u64) -> Option<(Option<usize>, i64)> {
+    let number = address.checked_sub(FIRST_ARRAY)? >> ARRAY_BITS;
+    Some(((number as usize).checked_sub(1), address.wrapping_sub(GLOBALS + (number << ARRAY_BITS)) as i64))
+}
+
+/// Whether a number is an address that the compiler chooses: of code, a variable, the stack or shared memory.
+pub fn is_address_in_module(number: u64) -> bool {
+    (PARAMETER_WINDOW..FIRST_ARRAY + (1 << ARRAY_BITS)).contains(&number)
+}
+
 /// The address of a module's `__device__` variables.
 pub const GLOBALS: u64 = FIRST_ARRAY + (1 << (ARRAY_BITS - 1));
 
@@ -122,22 +133,44 @@ impl Context<'_, '_> {
         (offset < bytes.len().next_multiple_of(ALLOCATION_BYTES)).then_some(())
     }
 
+    fn is_aligned(&mut self, thread: u32, address: u64, bytes: usize) -> bool {
+        let is_aligned = address & (bytes as u64 - 1) == 0;
+        self.watch.iter_mut().for_each(|it| (it.thread, it.is_misaligned) = (thread, !is_aligned));
+        is_aligned
+    }
+
     pub fn read(&mut self, thread: &mut Thread, space: Space, address: u64, into: &mut [u8]) -> Result<(), Stop> {
         let ((space, address), bytes) = (space.resolve(address), into.len());
-        let done = match space {
-            _ if !address.is_multiple_of(bytes as u64) => None,
-            Space::Global => self.read_global(thread, address, into),
+        let done = match (self.is_aligned(thread.number, address, bytes), space, &mut self.watch) {
+            (false, ..) => None,
+            (_, Space::Global, Some(watch)) if address >= FIRST_ARRAY => {
+                watch.read(thread.number, address, into, &self.module.globals)
+            }
+            (_, Space::Global, _) => self.read_global(thread, address, into),
             _ => {
                 self.writable(thread, space, address).and_then(|it| it.get(..bytes)).map(|it| into.copy_from_slice(it))
             }
         };
+        if let (Some(()), Space::Shared, Some(watch)) = (done, space, &mut self.watch) {
+            watch.accessed(thread.number, space, address, bytes, None);
+        }
         done.ok_or_else(|| fault("reads", bytes, space, address))
     }
 
     pub fn write(&mut self, thread: &mut Thread, space: Space, address: u64, from: &[u8]) -> Result<(), Stop> {
-        let ((space, address), bytes) = (space.resolve(address), from.len());
-        let place = self.writable(thread, space, address).filter(|_| address.is_multiple_of(bytes as u64));
-        let done = place.and_then(|it| it.get_mut(..bytes)).map(|it| it.copy_from_slice(from));
+        let ((space, address), bytes, number) = (space.resolve(address), from.len(), thread.number);
+        let mut changes = false;
+        let done = match (self.is_aligned(thread.number, address, bytes), space, &mut self.watch) {
+            (false, ..) => None,
+            (_, Space::Global, Some(watch)) => watch.write(number, address, from, &self.module.globals),
+            _ => self.writable(thread, space, address).and_then(|it| it.get_mut(..bytes)).map(|own| {
+                changes = own != from;
+                own.copy_from_slice(from);
+            }),
+        };
+        if let (Some(()), Space::Shared, Some(watch)) = (done, space, &mut self.watch) {
+            watch.accessed(number, space, address, bytes, Some(changes));
+        }
         done.ok_or_else(|| fault("writes", bytes, space, address))
     }
 }

@@ -6,21 +6,30 @@
 mod constants;
 mod decoder;
 mod fields;
+mod hazards;
 mod instructions;
 mod launch;
+mod lines;
 mod memory;
 mod module;
+mod reach;
 mod real;
 mod thread;
+mod variation;
 mod warp;
+mod watch;
 
 pub use decoder::{Decoder, FIRST_ADDRESS};
+pub use hazards::{Hazard, Hazards};
 pub use instructions::Instruction;
 pub use launch::{Launch, Trace};
-pub use memory::{Array, array_address};
+pub use memory::{Array, array_address, array_at, is_address_in_module};
 pub use module::Module;
 #[cfg(test)]
 pub use real::{FloatType, Real};
+pub use thread::PREDICATES;
+pub use variation::{Variation, differ_by_nan_payload};
+pub use watch::{Contents, Event, LINE_BYTES, STORED, Step, Watch};
 
 use rustc_hash::FxHashSet;
 use std::sync::LazyLock;
@@ -87,8 +96,9 @@ impl Junk {
     }
 }
 
+/// A hash of 48 bits.
 #[inline]
-fn mix(number: u64) -> u64 {
+pub fn mix(number: u64) -> u64 {
     let product = u128::from(number ^ 0x243f_6a88_85a3_08d3) * 0x9e37_79b9_7f4a_7c15;
     (product as u64 ^ (product >> 64) as u64).wrapping_mul(0x2545_f491_4f6c_dd1d) >> 16
 }

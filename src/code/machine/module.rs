@@ -1,8 +1,8 @@
 //! Loads a cubin as the driver does: its code, constant banks, variables and relocations.
 
-use super::Instruction;
 use super::constants::DriverLayout;
 use super::memory::GLOBALS;
+use super::{Instruction, lines};
 use crate::error::{Error, Result};
 use object::elf::SHF_EXECINSTR;
 use object::{
@@ -20,7 +20,7 @@ const PARAMETER_INFO: u8 = 0x17;
 /// The format of attributes that have a length.
 const SIZED: u8 = 4;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Kernel {
     /// The places of the instructions of its section. It starts with the first.
     pub code: std::ops::Range<usize>,
@@ -31,6 +31,7 @@ pub struct Kernel {
     pub banks: Vec<(u64, Vec<u8>)>,
 }
 
+#[derive(Clone)]
 pub struct Module {
     pub(super) layout: DriverLayout,
     pub(super) code: Vec<Arc<Instruction>>,
@@ -40,6 +41,10 @@ pub struct Module {
     pub(super) globals: Vec<u8>,
     /// How many ordinary and uniform registers its code names.
     pub(super) register_counts: [u16; 2],
+    /// For each instruction, if ptxas had `-lineinfo`.
+    pub ptx_lines: Vec<u32>,
+    /// The name and the addresses of each `__device__` variable.
+    pub variables: Vec<(String, std::ops::Range<u64>)>,
 }
 
 fn damaged(cause: impl std::fmt::Display) -> Error {
@@ -170,7 +175,13 @@ impl Module {
         let file = object::File::parse(cubin).map_err(damaged)?;
         let Placed { code, globals, addresses } = Placed::of(&file)?;
         let (code, kernels, banks) = (decode(&code)?, FxHashMap::default(), Vec::new());
-        let mut module = Module { layout, code, kernels, banks, globals, register_counts: [0; 2] };
+        let variable = |symbol: object::Symbol| {
+            let start = addresses.get(&symbol.section_index()?).filter(|&&it| it >= GLOBALS)? + symbol.address();
+            Some((symbol.name().ok().filter(|_| symbol.size() > 0)?.into(), start..start + symbol.size()))
+        };
+        let (ptx_lines, variables) = (Vec::new(), file.symbols().filter_map(variable).collect());
+        let mut module =
+            Module { layout, code, kernels, banks, globals, register_counts: [0; 2], ptx_lines, variables };
         for section in file.sections() {
             let (name, data) = (section.name().map_err(damaged)?, section.data().map_err(damaged)?);
             let relocations = || relocations(&file, &section, &addresses);
@@ -184,6 +195,16 @@ impl Module {
             module.register_counts = [0, 1].map(|it| counts[it].max(module.register_counts[it]));
         }
         Ok(Ok(module))
+    }
+
+    /// All its instructions, by their places.
+    pub fn code(&self) -> &[Arc<Instruction>] {
+        &self.code
+    }
+
+    /// The size of each of a kernel's parameters, and of the shared memory that it declares, in bytes.
+    pub fn sizes(&self, kernel: &str) -> Option<(Vec<usize>, usize)> {
+        self.kernels.get(kernel).map(|it| (it.parameters.iter().map(|it| it.1).collect(), it.shared_bytes))
     }
 
     fn kernel(&mut self, name: &str) -> &mut Kernel {
@@ -208,6 +229,10 @@ impl Module {
         } else if let Some(address) = address {
             let own = &mut self.globals[(address - GLOBALS) as usize..];
             relocations().iter().try_for_each(|it| it.apply(own))?;
+        } else if name == lines::SECTION {
+            let mut data = data.to_vec();
+            relocations().iter().try_for_each(|it| it.apply(&mut data))?;
+            self.ptx_lines = lines::ptx_lines(&data, self.code.len()).unwrap_or_default();
         } else if let Some(kernel) = name.strip_prefix(".nv.info.") {
             self.kernel(kernel).parameters = parameters(data);
         } else if let Some(rest) = name.strip_prefix(".nv.constant") {

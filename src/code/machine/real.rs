@@ -1,5 +1,6 @@
 //! Arithmetic on floats of any format, with one rounding in any direction.
 
+use super::ones;
 use crate::number::{Exact, Format, Ty};
 use rug::float::Round;
 use std::cmp::Ordering;
@@ -86,6 +87,41 @@ impl FloatType {
             _ if self.is_nan(bits) => Real::Nan,
             magnitude if self.format.has_infinity && magnitude == self.greatest => Real::Infinite(bits != magnitude),
             _ => Real::Finite(self.format.decode(bits.into())),
+        }
+    }
+
+    /// Exactly, since no format is wider. A NaN loses its sign and its payload.
+    #[inline]
+    pub fn to_f64(self, bits: u64) -> f64 {
+        let (magnitude, fraction_bits) = (bits & !self.sign, self.format.precision - 1);
+        let double = match magnitude {
+            _ if magnitude > self.greatest => return f64::NAN,
+            _ if fraction_bits == 52 => magnitude,
+            _ if self.format.has_infinity && magnitude == self.greatest => f64::INFINITY.to_bits(),
+            _ if magnitude < self.least_normal => {
+                let unit = (1023 + self.format.least_exponent - fraction_bits as i32) as u64;
+                (magnitude as f64 * f64::from_bits(unit << 52)).to_bits()
+            }
+            _ => (magnitude << (52 - fraction_bits)) + (((1022 + self.format.least_exponent) as u64) << 52),
+        };
+        f64::from_bits(double | u64::from(magnitude != bits) << 63)
+    }
+
+    /// A double, rounded to the nearest.
+    #[inline]
+    pub fn nearest(&self, number: f64) -> u64 {
+        let (double, cut) = (number.to_bits(), 53 - self.format.precision);
+        let (magnitude, sign) = (double << 1 >> 1, if double >> 63 == 0 { 0 } else { self.sign });
+        let rebased = magnitude.wrapping_sub(((1022 + self.format.least_exponent) as u64) << 52);
+        match rebased as i64 >> 52 {
+            _ if number.is_nan() => self.nan(),
+            _ if cut == 0 => double,
+            _ if magnitude == 0 => sign,
+            1.. => {
+                sign | ((rebased + ones(cut - 1) + (rebased >> cut & 1)) >> cut)
+                    .min(self.format.greatest_finite as u64 + 1)
+            }
+            _ => self.encode(FloatType::of(Ty::F64).decode(double), Round::Nearest),
         }
     }
 

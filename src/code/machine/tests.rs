@@ -20,7 +20,16 @@ fn run(instructions: &str, choices: Choices) -> Result<(Vec<u32>, Trace), Stop> 
     let code: Vec<_> = text.split("; ").zip(1..).map(decode).collect();
     let kernel = Kernel { code: 0..code.len(), parameters: vec![(0, 8)], shared_bytes: 16, banks: Vec::new() };
     let (layout, kernels) = (DriverLayout::of(90).unwrap(), [("k".into(), kernel)].into_iter().collect());
-    let module = Module { layout, code, kernels, banks: Vec::new(), globals: Vec::new(), register_counts: [16; 2] };
+    let module = Module {
+        layout,
+        code,
+        kernels,
+        banks: Vec::new(),
+        globals: Vec::new(),
+        register_counts: [16; 2],
+        ptx_lines: Vec::new(),
+        variables: Vec::new(),
+    };
     let launch = Launch { grid: [1; 3], block: [4, 1, 1], arguments: vec![array_address(0)], dynamic_shared_bytes: 0 };
     let (mut words, mut trace) = (vec![0_u32; 4], Trace::default());
     module.run("k", &[launch], &mut [Array::Writable(bytemuck::cast_slice_mut(&mut words))], choices, &mut trace)?;

@@ -9,6 +9,8 @@ pub const CONSTANT: u16 = 480;
 /// Takes what is written to `RZ`.
 pub const DISCARDED: u16 = 496;
 const PLACES: usize = 512;
+/// Where registers and predicates are listed together, a predicate is this plus its bit.
+pub const PREDICATES: u16 = PLACES as u16;
 
 /// The bits of a thread's predicates.
 pub const TRUE: u8 = 7;
@@ -83,6 +85,11 @@ impl Thread {
     #[inline(always)]
     pub fn set_register(&mut self, place: u16, word: u32) {
         self.registers[usize::from(place) % PLACES] = word;
+    }
+
+    /// A register, or a predicate as 0 or 1.
+    pub fn register_or_predicate(&self, place: u16) -> u32 {
+        place.checked_sub(PREDICATES).map_or_else(|| self.register(place), |bit| u32::from(self.predicates >> bit & 1))
     }
 
     #[inline(always)]

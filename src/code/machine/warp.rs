@@ -4,7 +4,7 @@ use super::instructions::{Action, BarrierVote, Control, Instruction};
 use super::launch::{Context, MOST_STEPS};
 use super::module::{CODE, DRIVER_FUNCTION};
 use super::thread::{FIRST_UNIFORM, Predicate, TRUE, Thread, ZERO};
-use super::{Stop, lanes};
+use super::{Hazard, Stop, lanes};
 use std::sync::Arc;
 
 /// Lanes that have parted run one path at a time, the latest first, and meet only where the code says so. After so many
@@ -93,7 +93,7 @@ impl Warp {
     pub fn run(&mut self, context: &mut Context) -> Result<(), Stop> {
         context.written_uniforms = self.written_uniforms;
         for turn in 1_u64.. {
-            self.release(&context.module.code)?;
+            self.release(context)?;
             let Some(last) = self.ready.len().checked_sub(1) else { break };
             let (group, until) = match context.lanes_are_launches {
                 true => self.take_hindmost(),
@@ -122,8 +122,8 @@ impl Warp {
     }
 
     /// Lets those go on whose awaited lanes have all come or ended.
-    fn release(&mut self, code: &[Arc<Instruction>]) -> Result<(), Stop> {
-        let mut index = 0;
+    fn release(&mut self, context: &mut Context) -> Result<(), Stop> {
+        let (code, mut index) = (&context.module.code, 0);
         while let Some(&(_, meeting)) = self.waiting.get(index) {
             let awaited = match meeting {
                 Meeting::Gathering(number) => self.gatherings.get(number).copied().unwrap_or(0),
@@ -137,6 +137,9 @@ impl Warp {
                 if met.len() > 1 && met.iter().any(|it| is_collective_work(code, it.place)) {
                     return Err(Stop::Unknown("a vote or shuffle that lanes reach in different copies of it".into()));
                 }
+                if let (Meeting::Mask(_), Some(hazards)) = (meeting, context.hazards()) {
+                    hazards.meet(lanes(come).map(|lane| self.threads[lane].number));
+                }
                 self.ready.extend(met);
             }
         }
@@ -148,9 +151,13 @@ impl Warp {
         let code = &context.module.code;
         while group.place != until {
             let instruction = code.get(group.place).ok_or_else(|| Stop::Fault("it jumps out of the code".into()))?;
-            self.steps += 1;
-            if self.steps > MOST_STEPS {
-                return Err(Stop::Endless);
+            match &mut context.watch {
+                Some(watch) => {
+                    watch.steps_left = watch.steps_left.checked_sub(1).ok_or(Stop::Endless)?;
+                    (watch.place, watch.access) = (group.place as u32, instruction.effects.access);
+                }
+                None if self.steps == MOST_STEPS => return Err(Stop::Endless),
+                None => self.steps += 1,
             }
             let active = self.those(group.lanes, instruction.guard);
             if active != 0 {
@@ -197,6 +204,11 @@ impl Warp {
         if is_shared && predicates != 0 {
             let set = self.threads[first].predicates & predicates;
             self.threads.iter_mut().for_each(|thread| thread.predicates = thread.predicates & !predicates | set);
+        }
+        if let Some(watch) = context.watch.as_mut().filter(|watch| watch.log.is_some()) {
+            for thread in lanes(active).map(|lane| &self.threads[lane]) {
+                it.written().for_each(|place| watch.note(thread.number, place, thread.register_or_predicate(place)));
+            }
         }
         Ok(false)
     }
@@ -283,8 +295,8 @@ impl Warp {
         Ok(leaving != 0)
     }
 
-    /// Lets all the warps of a block go on from its barrier, and gives what that makes of their predicates.
-    pub fn pass_barrier(warps: &mut [Warp]) -> Result<u32, Stop> {
+    /// Lets all the warps of a block go on from its barrier, and notes what that makes of their predicates.
+    pub fn pass_barrier(warps: &mut [Warp], context: &mut Context) -> Result<(), Stop> {
         let (mut first, mut voters, mut votes) = (None, 0, 0);
         for warp in warps {
             for &(Group { lanes, .. }, number, vote) in &warp.at_barrier {
@@ -295,7 +307,12 @@ impl Warp {
                 votes += vote.map_or(0, |it| warp.those(lanes, it.predicate).count_ones());
             }
             warp.ready = after_meeting(warp.at_barrier.drain(..).map(|it| it.0));
+            if let Some(hazards) = context.hazards().filter(|_| warp.ready.len() > 1) {
+                hazards.found.get_or_insert(Hazard::SplitBarrier);
+            }
         }
-        Ok(first.and_then(|it| it.1).map_or(0, |vote| (vote.result)(votes, voters)))
+        context.hazards().into_iter().for_each(|it| it.pass_barrier());
+        context.barrier_result = first.and_then(|it| it.1).map_or(0, |vote| (vote.result)(votes, voters));
+        Ok(())
     }
 }

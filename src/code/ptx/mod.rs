@@ -31,6 +31,16 @@ pub struct Module<'a> {
     /// By their number in `.file`. They may hold C's escapes.
     pub files: FxHashMap<u64, &'a str>,
     pub has_extern_function: bool,
+    /// `.version` and `.target`.
+    pub header: &'a str,
+    /// All else but `.file` and `.section`, in order. Functions that have a body are among them.
+    pub items: Vec<Item<'a>>,
+}
+
+pub struct Item<'a> {
+    /// Those that it declares.
+    pub names: Vec<&'a str>,
+    pub text: &'a str,
 }
 
 impl<'a> Module<'a> {
@@ -46,14 +56,21 @@ pub type Position = [u64; 3];
 #[derive(Default)]
 pub struct Function<'a> {
     pub name: &'a str,
+    pub text: &'a str,
     pub is_kernel: bool,
     pub results: Vec<&'a str>,
     pub parameters: Vec<&'a str>,
     pub statements: Vec<Statement<'a>>,
     /// The name in each declaration, which a [`Register`] refers to.
     pub declared: Vec<&'a str>,
-    /// Each `.loc`, with where it is inlined.
-    pub locations: Vec<(Position, Option<Position>)>,
+    pub locations: Vec<Location<'a>>,
+}
+
+/// A `.loc`.
+pub struct Location<'a> {
+    pub own: Position,
+    pub inlined_at: Option<Position>,
+    pub text: &'a str,
 }
 
 impl<'a> Function<'a> {

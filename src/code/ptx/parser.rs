@@ -2,7 +2,9 @@
 
 use super::lexer::Lexer;
 use super::operand::{Block, Declaration};
-use super::{Function, Instruction, MOST_BYTES, MOST_NESTED_BLOCKS, Module, Operand, Statement, type_width};
+use super::{
+    Function, Instruction, Item, Location, MOST_BYTES, MOST_NESTED_BLOCKS, Module, Operand, Statement, type_width,
+};
 use crate::error::{Error, Result};
 use rustc_hash::FxHashSet;
 use std::borrow::Cow;
@@ -39,7 +41,9 @@ pub fn read_functions<'a>(text: &'a str, which: Which, each: &mut dyn FnMut(Func
         return Err(Error::Input(format!("its PTX is larger than {} MiB", MOST_BYTES >> 20)));
     }
     let mut parser = Parser { lexer: Lexer::new(text), ..Parser::default() };
+    let start = parser.lexer.at;
     header(&mut parser.lexer)?;
+    parser.module.header = parser.lexer.since(start);
     parser.module(which, each).ok_or_else(|| parser.lexer.error())?;
     Ok(parser.module)
 }
@@ -59,7 +63,9 @@ impl<'a> Parser<'a> {
         while self.lexer.peek() != 0 {
             self.lexer.statement_line = self.lexer.line;
             (self.function, self.blocks) = (Function::default(), vec![Block::default()]);
-            match (self.directive_name()?, &mut self.lexer) {
+            let (start, directive) = (self.lexer.at, self.directive_name()?);
+            let mut names = Vec::new();
+            match (directive, &mut self.lexer) {
                 (".address_size", lexer) => _ = lexer.integer()?,
                 (".file", lexer) => {
                     self.module.files.insert(lexer.integer()?, lexer.string()?);
@@ -72,6 +78,7 @@ impl<'a> Parser<'a> {
                 (kind @ (".entry" | ".func"), _) => {
                     (self.function.results, self.function.name, self.function.parameters) = self.prototype()?;
                     self.function.is_kernel = kind == ".entry";
+                    names.push(self.function.name);
                     if self.lexer.peek() == b'{' && which == Which::Kernels && kind != ".entry" {
                         self.lexer.pass_block()?;
                     } else if self.lexer.peek() == b'{' {
@@ -79,10 +86,14 @@ impl<'a> Parser<'a> {
                             return self.lexer.refuse(format!("`{}` is defined twice", self.function.name));
                         }
                         self.body()?;
+                        self.function.text = self.lexer.since(start);
                         each(std::mem::take(&mut self.function));
                     }
                 }
-                (other, _) => self.directive(other)?,
+                (other, _) => names = self.directive(other).map(|()| std::mem::take(&mut self.function.declared))?,
+            }
+            if ![".file", ".section"].contains(&directive) {
+                self.module.items.push(Item { names, text: self.lexer.since(start) });
             }
         }
         Some(())
@@ -100,7 +111,7 @@ impl<'a> Parser<'a> {
     fn directive(&mut self, name: &str) -> Option<()> {
         match name {
             ".pragma" => _ = self.lexer.list(Lexer::string)?,
-            ".alias" => _ = self.lexer.list(Lexer::name)?,
+            ".alias" => self.function.declared.extend(self.lexer.list(Lexer::name)?.first()),
             _ if SPACES.contains(&name) => _ = self.declaration(name, true)?,
             _ => return None,
         }
@@ -204,7 +215,7 @@ impl<'a> Parser<'a> {
     fn directive_in_body(&mut self) -> Option<()> {
         let position = |lexer: &mut Lexer| Some([lexer.integer()?, lexer.integer()?, lexer.integer()?]);
         match (self.lexer.at, self.directive_name()?, &mut self.lexer) {
-            (_, ".loc", lexer) => {
+            (start, ".loc", lexer) => {
                 let (own, mut inlined_at) = (position(lexer)?, None);
                 while lexer.eat(b',') {
                     match lexer.name()? {
@@ -212,7 +223,7 @@ impl<'a> Parser<'a> {
                         word => inlined_at = Some(position(lexer).filter(|_| word == "inlined_at")?),
                     }
                 }
-                self.function.locations.push((own, inlined_at));
+                self.function.locations.push(Location { own, inlined_at, text: lexer.since(start) });
             }
             (_, ".target", lexer) => _ = lexer.list(Lexer::name)?,
             (_, ".func" | ".entry", _) => {

@@ -29,9 +29,8 @@ pub struct Instruction<'a> {
     pub base: &'a str,
     pub operands: Vec<Operand<'a>>,
     pub text: &'a str,
-    /// The low 64 bits of its encoding, and the line of PTX that it comes from, if the listing has them.
+    /// The low 64 bits of its encoding, if the listing has them.
     pub encoding: Option<u64>,
-    pub ptx_line: usize,
 }
 
 impl<'a> Instruction<'a> {
@@ -89,19 +88,15 @@ pub fn bare_instructions(listing: &str) -> Result<Vec<Instruction<'_>>> {
 
 fn function<'a>(name: &'a str, body: &'a str) -> Result<Function<'a>> {
     let (name, mut instructions, mut labels) = (name.trim_end().trim_end_matches(':'), Vec::new(), Vec::new());
-    let (mut start, mut ptx_line) = (0, 0);
+    let mut start = 0;
     for end in memchr::memchr_iter(b'\n', body.as_bytes()).chain([body.len()]) {
         let line = &body[std::mem::replace(&mut start, end + 1)..end];
         match line.split_at(memchr(b'/', line.as_bytes()).unwrap_or(line.len())) {
-            (_, comment) if comment.starts_with("//## File") => {
-                let number = comment.split_once(", line ").and_then(|it| it.1.split_whitespace().next()?.parse().ok());
-                ptx_line = number.unwrap_or(0);
-            }
             // The high half of an encoding has a line of its own, with a space after the `/*`.
             (_, comment) if comment.starts_with("/*") && !comment.starts_with("/* ") => {
                 let shown = || &comment[..comment.floor_char_boundary(100)];
                 let error = || Error::Toolchain(format!("nvdisasm's listing cannot be read: {}", shown().trim_end()));
-                instructions.push(Instruction { ptx_line, ..listed(comment).ok_or_else(error)? });
+                instructions.push(listed(comment).ok_or_else(error)?);
             }
             (plain, "") if plain.trim_ascii_start().starts_with(".section\t") => break,
             (plain, "") => labels.extend(plain.trim_ascii().strip_suffix(':').map(|it| (it, instructions.len()))),

@@ -1,16 +1,17 @@
-//! A place in the user's code that a bug may affect, with exactly what was shown there.
+//! A place in the user's code that the compiler gets wrong, with exactly what was shown there.
 
-use crate::commands::known::{Standing, Status};
-use crate::finding::{Finding, Stage};
+use super::known::Proposed;
+use crate::finding::{Evidence, Finding, Stage};
+use crate::run::Source;
 use crate::toolchain::Target;
 use cpp_demangle::{DemangleOptions, Symbol};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value as Json, json};
 
 /// What stands for the name of a bug that is not known.
 pub const NEW_BUG: &str = "new-bug";
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Site {
     pub file: String,
     pub line: usize,
@@ -18,86 +19,120 @@ pub struct Site {
     pub symbol: String,
 }
 
+fn demangled(symbol: &str, options: DemangleOptions) -> Option<String> {
+    Symbol::new(symbol).ok().filter(|_| symbol.starts_with("_Z"))?.demangle_with_options(&options.no_return_type()).ok()
+}
+
 /// A kernel's name as its source has it, without the parameters.
 pub fn kernel_name(symbol: &str) -> String {
-    let options = DemangleOptions::new().no_params().no_return_type();
-    let symbol_of_cpp = Symbol::new(symbol).ok().filter(|_| symbol.starts_with("_Z"));
-    symbol_of_cpp.and_then(|it| it.demangle_with_options(&options).ok()).unwrap_or(symbol.into())
+    demangled(symbol, DemangleOptions::new().no_params()).unwrap_or(symbol.into())
 }
 
-/// How the user's compiled code compares with that of the bug's reproducer. The surest comes first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+/// The same without the arguments of a template.
+pub fn template_name(symbol: &str) -> String {
+    kernel_name(symbol).split('<').next().unwrap_or_default().into()
+}
+
+/// The types of the parameters, if the symbol tells them.
+pub fn signature(symbol: &str) -> Option<String> {
+    let whole = demangled(symbol, DemangleOptions::new())?;
+    Some(whole.strip_prefix(&kernel_name(symbol))?.strip_prefix('(')?.strip_suffix(')')?.into())
+}
+
+/// The surest comes first.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display)]
 #[serde(rename_all = "kebab-case")]
-pub enum CompiledCode {
-    Same,
-    NotCompared,
-    Differs,
+#[strum(serialize_all = "kebab-case")]
+pub enum Verdict {
+    Violation,
+    /// A known bug's shape, in a kernel that could not be run.
+    #[default]
+    Suspected,
+    /// A difference that may be the code's own fault. It is listed apart, and is no hit.
+    Undecided,
 }
 
-impl From<Option<bool>> for CompiledCode {
-    fn from(is_same: Option<bool>) -> CompiledCode {
-        is_same.map_or(CompiledCode::NotCompared, |it| if it { CompiledCode::Same } else { CompiledCode::Differs })
-    }
+/// A case that shows a wrong value, as its kind writes it.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Reproduction {
+    pub text: String,
+    pub evidence: Evidence,
 }
 
-#[derive(Clone)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Hit {
     pub site: Site,
     pub known_as: Option<String>,
     pub stage: Option<Stage>,
-    /// Whether a wrong value was seen, in a slice of this code.
-    pub is_violation: bool,
-    pub compiled_code: CompiledCode,
-    /// A case with its input, its wrong result and its right one.
+    pub verdict: Verdict,
+    /// The wrong result and the right one, in words.
     pub example: String,
     /// What was shown, and what was not.
     pub shown: String,
-    pub extent: Vec<String>,
+    pub inputs: Vec<String>,
+    /// The unusual inputs without which the difference goes.
+    pub takes: Vec<String>,
+    /// The element that is wrong, its bits, and those that it has in the control.
+    pub output: Option<String>,
+    pub observed: Option<String>,
+    pub expected: Option<String>,
+    pub source: Option<Source>,
+    /// Whether a GPU may give a slightly different value.
+    pub is_approximate: bool,
+    pub instruction: Option<String>,
     pub releases: Option<String>,
     pub workaround: Option<String>,
     pub target: String,
     pub is_accepted: bool,
+    pub reproduction: Option<Reproduction>,
+}
+
+pub fn target_text(target: &Target) -> String {
+    format!("nvcc {}, {}", target.toolkit.version, target.arch)
 }
 
 impl Hit {
-    pub fn suspected(
-        site: Site,
-        finding: &Finding,
-        example: String,
-        compiled_code: CompiledCode,
-        target: &Target,
-    ) -> Hit {
-        let comparison = match compiled_code {
-            CompiledCode::Same => "and it is compiled to the same instructions",
-            CompiledCode::NotCompared => "but its compiled code could not be compared",
-            CompiledCode::Differs => "but it is compiled to other instructions, so the bug may not show here",
-        };
-        let standing = Standing::of(finding, &target.toolkit.version, &target.arch);
-        let unmeasured = format!(" The bug was not measured with nvcc {} for {}.", target.toolkit.version, target.arch);
-        let shown = format!(
-            "This code has the dataflow of the bug's reproducer, {comparison}. It was not run, and the failing input \
-             may never occur in it.{}",
-            if matches!(standing.status, Status::Unknown | Status::Unsupported) { &unmeasured } else { "" }
-        );
-        let extent = finding.instance.report_parts(finding).extent;
-        Hit {
-            site,
-            known_as: Some(finding.name()),
-            stage: Some(finding.stage),
-            is_violation: false,
-            compiled_code,
-            extent: extent.into_iter().filter(|_| example == finding.instance.example(&finding.failure)).collect(),
-            example,
-            shown,
-            releases: Some(finding.releases_text()),
-            workaround: finding.workaround_text(),
-            target: format!("nvcc {}, {}", target.toolkit.version, target.arch),
-            is_accepted: false,
-        }
+    pub fn name_as(&mut self, bug: &Finding) {
+        (self.known_as, self.releases) = (Some(bug.name()), Some(bug.releases_text()));
     }
 
-    pub fn verdict(&self) -> &'static str {
-        if self.is_violation { "violation" } else { "suspected" }
+    /// `is_shared` says whether the controls have the bug too, so that only a slice can show it.
+    pub fn of_slice(
+        site: Site,
+        Proposed { bug, wrong, .. }: &Proposed,
+        is_shared: bool,
+        runner: &dyn crate::run::Runner,
+    ) -> Hit {
+        let target = runner.target();
+        let mut hit = Hit { site, stage: Some(bug.stage), target: target_text(target), ..Hit::default() };
+        hit.name_as(bug);
+        let Some(wrong) = wrong else {
+            let shown = "This code has the shape of the bug. Neither its kernel nor a slice could be run.".into();
+            return Hit { example: bug.instance.example(&bug.failure), shown, ..hit };
+        };
+        let (rule, source) = (wrong.instance.rule(&wrong.failure, target.oracle_flags()), runner.source_of_faults());
+        let why = if is_shared {
+            "No control shows this bug, since every build has it."
+        } else {
+            "The kernel could not be run."
+        };
+        let shown = format!(
+            "{why} A slice of this code gave the wrong value ({}), though that input may never occur in the kernel. The rule: {} [{}].",
+            source.text(),
+            rule.text,
+            rule.source
+        );
+        Hit {
+            verdict: if is_shared { Verdict::Violation } else { Verdict::Suspected },
+            example: wrong.instance.example(&wrong.failure),
+            shown,
+            observed: wrong.failure.value().map(|it| it.hex()),
+            expected: wrong.instance.output(0).and_then(|it| it.expected).map(|it| it.hex()),
+            source: Some(source),
+            workaround: bug.workaround_text().map(|it| format!("{it} (tried on the bug's reproducer)")),
+            reproduction: Some(Reproduction { text: wrong.instance.to_string(), evidence: Evidence::default() }),
+            ..hit
+        }
     }
 
     /// The known bug's name, or a word for any other.
@@ -106,19 +141,28 @@ impl Hit {
     }
 
     /// Its labelled sentences, in the order in which they are printed.
-    pub fn details(&self) -> Vec<(&'static str, &str)> {
-        let inputs = self.extent.iter().map(|it| ("inputs", it.as_str()));
-        let known = [("releases", &self.releases), ("avoid it", &self.workaround)];
-        let known = known.into_iter().filter_map(|(label, text)| Some((label, text.as_deref()?)));
-        let (wrong, shown) = (("wrong", self.example.as_str()), ("shown", self.shown.as_str()));
-        [wrong].into_iter().chain(inputs).chain([shown]).chain(known).collect()
+    pub fn details(&self) -> Vec<(&'static str, String)> {
+        let takes = (!self.takes.is_empty()).then(|| self.takes.join(", and "));
+        let first =
+            [(if self.verdict == Verdict::Undecided { "differs" } else { "wrong" }, Some(self.example.clone()))];
+        let inputs = self.inputs.iter().map(|it| ("inputs", Some(it.clone())));
+        let others = [
+            ("it takes", takes),
+            ("made by", self.instruction.clone()),
+            ("shown", Some(self.shown.clone())),
+            ("releases", self.releases.clone()),
+            ("avoid it", self.workaround.clone()),
+        ];
+        first.into_iter().chain(inputs).chain(others).filter_map(|(label, text)| Some((label, text?))).collect()
     }
 
     pub fn json(&self) -> Json {
         let Site { file, line, symbol } = &self.site;
         json!({
             "kernel": kernel_name(symbol), "symbol": symbol, "file": file, "line": line, "known_as": self.known_as,
-            "verdict": self.verdict(), "stage": self.stage, "compiled_code": self.compiled_code, "example": self.example, "inputs": self.extent,
+            "verdict": self.verdict, "stage": self.stage, "compiled_code": null, "example": self.example,
+            "output": self.output, "observed": self.observed, "expected": self.expected, "source": self.source,
+            "approximate": self.is_approximate, "inputs": self.inputs, "takes": self.takes, "instruction": self.instruction,
             "shown": self.shown, "releases": self.releases, "workaround": self.workaround, "target": self.target,
             "accepted": self.is_accepted,
         })
@@ -127,9 +171,7 @@ impl Hit {
 
 /// One for each site, bug and target: the surest.
 pub fn distinct(mut hits: Vec<Hit>) -> Vec<Hit> {
-    hits.sort_by_cached_key(|it| {
-        (it.site.clone(), it.known_as.clone(), it.target.clone(), !it.is_violation, it.compiled_code)
-    });
+    hits.sort_by_cached_key(|it| (it.site.clone(), it.known_as.clone(), it.target.clone(), it.verdict));
     hits.dedup_by(|a, b| (&a.site, &a.known_as, &a.target) == (&b.site, &b.known_as, &b.target));
     hits
 }

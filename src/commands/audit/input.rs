@@ -1,7 +1,6 @@
-//! From the files that a user names to units of PTX.
+//! From the files that a user names to jobs, each of which gives one module of PTX.
 
 use super::account::{Inputs, Omissions, Part};
-use super::code::Code;
 use super::{binary, database};
 use crate::code::ptx;
 use crate::error::{CompileFailure, Error, Result};
@@ -13,21 +12,11 @@ use std::sync::Arc;
 
 const SOURCE_EXTENSIONS: [&str; 11] = ["cu", "cuh", "cpp", "cc", "cxx", "c++", "h", "hh", "hpp", "hxx", "inl"];
 
-/// One file's code for one target.
-pub struct Unit {
-    pub name: String,
-    /// It has the user's flags.
-    pub target: Target,
-    pub code: Code,
-    /// Only a source file has it, and may fail to give it.
-    pub unoptimised: Option<Result<Code>>,
-}
-
-/// What becomes a unit. There may be hundreds, so each is compiled only when its turn comes.
+/// One file for one target. There may be hundreds, so each is compiled only when its turn comes.
 pub struct Job {
     pub part: Part,
     pub target: Target,
-    content: Content,
+    pub content: Content,
 }
 
 #[derive(Clone)]
@@ -196,25 +185,24 @@ impl Job {
             && crate::text::read(&self.part.file).is_ok_and(has_some)
     }
 
-    /// `wants_unoptimised` says whether a source file is built under `-G` too.
-    pub fn compile(&self, wants_unoptimised: bool) -> Result<Unit> {
-        let Job { part, target, content } = self;
-        let read = |text| Code::read(text, &target.toolkit);
-        let (code, unoptimised) = match content {
-            Content::Ptx(text) => (read(text.to_string())?, None),
-            Content::Source { folder, .. } => {
-                let code = |build| read(target.ptx_of_file(&part.file, folder, build)?);
-                let (optimised, plain) =
-                    rayon::join(|| code(Build::OPTIMISED), || wants_unoptimised.then(|| code(Build::PLAIN_DEBUG)));
-                let optimised = optimised.map_err(|error| match error {
-                    Error::Rejected { how: CompileFailure::Refusal, output, .. } => Error::Input(format!(
-                        "it does not compile; --flags passes include paths and macros to nvcc\n{output}"
-                    )),
-                    other => other,
-                })?;
-                (optimised, plain)
+    /// A source is compiled, and PTX is given as it is.
+    pub fn ptx(&self, build: Build) -> Result<Arc<str>> {
+        match &self.content {
+            Content::Ptx(text) => Ok(text.clone()),
+            Content::Source { folder, .. } => Ok(self.target.ptx_of_file(&self.part.file, folder, build)?.into()),
+        }
+    }
+
+    pub fn optimised_ptx(&self) -> Result<Arc<str>> {
+        self.ptx(Build::OPTIMISED).map_err(|error| match error {
+            Error::Rejected { how: CompileFailure::Refusal, output, .. } => {
+                Error::Input(format!("it does not compile; --flags passes include paths and macros to nvcc\n{output}"))
             }
-        };
-        Ok(Unit { name: part.name(), target: target.clone(), code, unoptimised })
+            other => other,
+        })
+    }
+
+    pub fn is_source(&self) -> bool {
+        matches!(self.content, Content::Source { .. })
     }
 }

@@ -1,65 +1,98 @@
-//! `cufold audit`: whether the known bugs, or any others, affect a user's code. `docs/audit.md` describes it.
+//! `cufold audit`: runs a user's kernels against controls, and shows what the compiler got wrong. `docs/audit.md`
+//! describes it.
 
 pub mod accept;
 mod account;
 mod binary;
-mod blocks;
-mod code;
+mod cache;
+mod compare;
+mod cut;
 mod database;
-mod dataflow;
-mod exposure;
-mod graph;
+mod file;
+mod findings;
 mod hit;
 mod input;
-mod known_bugs;
-mod lift;
-mod normal;
-mod pattern;
+mod kernel;
+mod known;
+mod launch;
 mod place;
 pub mod sarif;
-mod seeds;
-mod signature;
-mod slice;
-mod trial;
+mod slices;
+mod spoil;
+mod witness;
 
 pub use account::{Inputs, Omissions, Part};
-pub use hit::{Hit, kernel_name};
+pub use hit::{Hit, Verdict, kernel_name, target_text, template_name};
 pub use input::{Content, Job, Reader};
-pub use seeds::SeededBatches;
-pub use slice::Coverage;
+pub use kernel::{Comparison, KernelReport, Status};
+pub use slices::SeededBatches;
 
+use crate::code::ptx::Module;
 use crate::error::{Error, Result};
-use crate::finding::{Counts, Finding};
+use crate::finding::Finding;
 use crate::interrupt::is_interrupted;
+use crate::kernel::Launch;
 use crate::output::remark;
-use crate::run::Runner;
+use crate::search::progress::Progress;
 use crate::search::setup::Setup;
-use crate::toolchain::Target;
-use indexmap::IndexMap;
-use input::Unit;
+use cache::Cache;
+use file::{FileAudit, FileReport, is_launch_of};
+use indexmap::{IndexMap, IndexSet};
 use rayon::prelude::*;
-use signature::Signatures;
-use slice::{Slice, Slices};
+use slices::Slice;
 use std::collections::{BTreeMap, BTreeSet};
+use std::num::NonZeroUsize;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::time::Duration;
+
+/// The bar has so many steps for each job.
+const PARTS_OF_JOB: usize = 10_000;
+
+pub struct Settings {
+    pub seed: u64,
+    pub time_limit: Duration,
+    /// Patterns of names. Without any, every kernel is audited.
+    pub kernels: Vec<String>,
+    pub per_template: Option<NonZeroUsize>,
+    pub launches: Vec<Launch>,
+    pub uses_cache: bool,
+    pub makes_findings: bool,
+    /// How many instructions of each kernel a benchmark spoils.
+    pub spoilt: usize,
+}
+
+impl Settings {
+    pub const TIME_LIMIT: &str = "25s";
+}
+
+impl Default for Settings {
+    fn default() -> Settings {
+        let time_limit = humantime::parse_duration(Settings::TIME_LIMIT).expect("it is well formed");
+        let (seed, kernels, per_template, launches, makes_findings, spoilt) = Default::default();
+        Settings { seed, time_limit, kernels, per_template, launches, uses_cache: true, makes_findings, spoilt }
+    }
+}
+
+/// One kernel for one target. Its hits have been taken out.
+pub struct Audited {
+    pub input: String,
+    pub target: String,
+    pub report: KernelReport,
+    /// How many hits it had, and how many undecided differences.
+    pub differences: [usize; 2],
+}
 
 #[derive(Default)]
 pub struct Audit {
     pub hits: Vec<Hit>,
+    pub undecided: Vec<Hit>,
+    pub kernels: Vec<Audited>,
+    pub kernels_left_out: usize,
     /// The files that had device code, and the toolkits and architectures that they were audited for.
     pub files: BTreeSet<std::path::PathBuf>,
     pub targets: IndexMap<String, Vec<String>>,
     pub omissions: Omissions,
-    /// What the wrong slices shrank to.
     pub findings: Vec<Finding>,
-    pub coverage: Coverage,
-    /// By their names in the PTX.
-    pub kernels: BTreeSet<String>,
-    /// The distinct slices, and what became of those that were compiled.
-    pub slices: usize,
-    pub counts: Counts,
-    pub unconfirmed: usize,
-    /// Whether a GPU ran the slices of every target.
-    pub was_run: bool,
     /// Known bugs, by name. One that could not be looked for in some file is in the second, with the reason.
     pub looked_for: BTreeSet<String>,
     pub not_looked_for: BTreeMap<String, &'static str>,
@@ -67,119 +100,169 @@ pub struct Audit {
 
 /// The distinct slices of all the inputs.
 pub fn slices(Inputs { jobs, mut omissions }: Inputs) -> Result<Vec<Slice>> {
-    let mut slices = Slices::default();
-    for (job, unit) in jobs.iter().zip(jobs.par_iter().map(|job| job.compile(false)).collect::<Vec<_>>()) {
-        omissions.or_note(&job.part, unit)?.iter().for_each(|unit| slices.add(&unit.code, &unit.name, 0));
+    let of_job = |job: &Job| Ok(slices::of(&Module::parse(&job.optimised_ptx()?)?, &[], &[slices::MOST_NODES]));
+    let mut all = IndexSet::new();
+    for (job, own) in jobs.iter().zip(jobs.par_iter().map(of_job).collect::<Vec<_>>()) {
+        all.extend(omissions.or_note(&job.part, own)?.into_iter().flatten().map(|it| it.slice));
     }
-    slices.coverage.check_not_empty(&omissions)?;
+    if all.is_empty() {
+        return Err(omissions.as_error("there is no device code with instructions that cufold models"));
+    }
     omissions.not_audited.iter().for_each(|it| remark(format_args!("warning: no cases are made from {it}")));
-    Ok(slices.all.into_keys().collect())
+    Ok(all.into_iter().collect())
 }
 
-impl Coverage {
-    /// An audit that saw nothing must not pass for a clean one.
-    fn check_not_empty(&self, omissions: &Omissions) -> Result<()> {
-        let opcodes: Vec<&str> = self.not_modelled.keys().map(String::as_str).collect();
-        match (self.covered, self.instructions) {
-            (1.., _) => Ok(()),
-            (_, 0) => Err(omissions.as_error("there is no device code")),
-            _ if opcodes.is_empty() => Err(omissions.as_error("the device code computes nothing")),
-            _ => Err(omissions.as_error(&format!("cufold does not model {}", opcodes.join(", ")))),
-        }
-    }
-}
-
-/// The known bugs that the target may have, with their signatures.
-fn signatures<'a>(known: &'a [Finding], target: &Target) -> Result<Vec<(&'a Finding, Signatures)>> {
-    // A finding's cases are compiled with its own flags, and never with the user's.
-    let mut by_flags = IndexMap::<_, Vec<_>>::new();
-    for finding in known.iter().filter(|finding| exposure::is_exposed(finding, target)) {
-        by_flags.entry(&finding.target.flags).or_default().push(finding);
-    }
-    let derive = |(flags, findings): (&Vec<String>, Vec<&'a Finding>)| {
-        let signatures = signature::derive(&findings, &target.with_flags(flags.clone()))?;
-        Ok(findings.into_iter().zip(signatures).collect::<Vec<_>>())
+/// Each job's report, in order. Only as many jobs as there are cores are open at once, since each one's code takes memory.
+fn reports(jobs: &[Job], bugs: &[Finding], setup: &Setup, settings: &Settings) -> Vec<Result<FileReport>> {
+    let told = |it: &Finding| (it.name(), it.releases_text(), serde_json::to_string(&it.curated).unwrap_or_default());
+    let options = (
+        settings.seed,
+        settings.time_limit,
+        format!("{:?}", settings.launches),
+        setup.gpu_arch().map(|it| it.to_string()),
+    );
+    let cache = Cache::open(settings.uses_cache, (options, Vec::from_iter(bugs.iter().map(told))));
+    // While these live, the jobs of one toolkit and architecture share their decoded instructions.
+    let interpreters = Vec::from_iter(jobs.iter().map(|it| setup.interpreter(&it.target)));
+    let (progress, [next, files, kernels]) =
+        (Progress::with_bar((jobs.len() * PARTS_OF_JOB) as u64), [0; 3].map(AtomicUsize::new));
+    let announce = || {
+        progress.announce(format!(
+            "{} of {} files and targets done, {} kernels run",
+            files.load(Relaxed),
+            jobs.len(),
+            kernels.load(Relaxed)
+        ))
     };
-    let groups = Vec::from_iter(by_flags).into_par_iter().map(derive).collect::<Result<Vec<_>>>()?;
-    Ok(groups.into_iter().flatten().collect())
+    let one = |index: usize| {
+        let (job, parts) = (&jobs[index], AtomicUsize::new(0));
+        let advance = |count: usize| {
+            parts.fetch_add(PARTS_OF_JOB / count, Relaxed);
+            kernels.fetch_add(1, Relaxed);
+            progress.finish_parts((PARTS_OF_JOB / count) as u64);
+            announce();
+        };
+        let runner = setup.tester(job.target.clone());
+        let report = rayon::scope(|_| {
+            FileAudit::new(job, settings, (&interpreters[index], &runner), bugs).run(&cache, &advance)
+        });
+        files.fetch_add(1, Relaxed);
+        progress.finish_parts((PARTS_OF_JOB - parts.into_inner()) as u64);
+        announce();
+        (index, report)
+    };
+    announce();
+    let take_turns = || {
+        Vec::from_iter(
+            std::iter::repeat_with(|| next.fetch_add(1, Relaxed))
+                .take_while(|&it| it < jobs.len() && !is_interrupted())
+                .map(one),
+        )
+    };
+    let mut all = std::thread::scope(|scope| {
+        let threads = Vec::from_iter((0..rayon::current_num_threads()).map(|_| scope.spawn(take_turns)));
+        Vec::from_iter(
+            threads.into_iter().flat_map(|it| it.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))),
+        )
+    });
+    all.sort_by_key(|it| it.0);
+    all.into_iter().map(|it| it.1).collect()
 }
 
 impl Audit {
     /// What fails is noted among the omissions, and costs nothing else. Only an interruption is an error.
-    pub fn of(Inputs { jobs, omissions }: Inputs, known: &[Finding], setup: &Setup) -> Result<Audit> {
-        // Jobs share their signatures and their slices if the same known bugs can affect them.
-        let mut groups = IndexMap::<_, Vec<&Job>>::new();
-        for job in &jobs {
-            let exposed: Vec<bool> = known.iter().map(|finding| exposure::is_exposed(finding, &job.target)).collect();
-            groups.entry((job.target.with_flags(Vec::new()).to_string(), exposed)).or_default().push(job);
+    pub fn of(
+        Inputs { jobs, omissions }: Inputs,
+        bugs: &[Finding],
+        setup: &Setup,
+        settings: &Settings,
+    ) -> Result<Audit> {
+        let (mut audit, reports) = (Audit { omissions, ..Audit::default() }, reports(&jobs, bugs, setup, settings));
+        if is_interrupted() {
+            return Err(Error::Interrupted);
         }
-        let mut audit = Audit { was_run: true, omissions, ..Audit::default() };
-        for group in groups.values() {
-            let added = audit.add(group, known, setup);
-            group.iter().try_for_each(|job| audit.omissions.or_note(&job.part, added.clone()).map(drop))?;
+        for (job, report) in jobs.iter().zip(reports) {
+            let added = report.and_then(|it| audit.add(job, it, bugs, setup, settings));
+            audit.omissions.or_note(&job.part, added)?;
         }
-        audit.hits = hit::distinct(audit.hits);
+        let is_unused = |launch: &&Launch| !audit.kernels.iter().any(|it| is_launch_of(launch, &it.report.symbol));
+        if let Some(launch) = settings.launches.iter().find(is_unused) {
+            let reason = format!("no audited kernel is called `{}`", launch.kernel);
+            audit.omissions.note(&Part::whole("--launch".as_ref()), Error::Input(reason));
+        }
+        (audit.undecided, audit.hits) =
+            hit::distinct(audit.hits).into_iter().partition(|it| it.verdict == Verdict::Undecided);
         audit.looked_for.retain(|name| !audit.not_looked_for.contains_key(name));
-        if is_interrupted() { Err(Error::Interrupted) } else { Ok(audit) }
+        Ok(audit)
     }
 
-    /// Fails if there is neither a hit nor any code that was looked at.
+    /// An audit that saw nothing must not pass for a clean one.
     pub fn check_not_empty(&self) -> Result<()> {
-        if self.hits.is_empty() { self.coverage.check_not_empty(&self.omissions) } else { Ok(()) }
+        match (self.kernels.is_empty(), self.kernels_left_out) {
+            (false, _) => Ok(()),
+            (true, 0) => Err(self.omissions.as_error("there is no device code")),
+            (true, _) => Err(self.omissions.as_error("--kernel matches no kernel")),
+        }
     }
 
-    fn add(&mut self, jobs: &[&Job], known: &[Finding], setup: &Setup) -> Result<()> {
-        let (mut slices, mut derived) = (Slices { coverage: self.coverage.clone(), ..Slices::default() }, None);
-        let (target, at_once) = (&jobs[0].target, rayon::current_num_threads());
-        // A few files at a time, since each one's code takes memory.
-        for (wave, first) in jobs.chunks(at_once).zip((0..).step_by(at_once)) {
-            let compile = || wave.par_iter().map(|job| job.compile(!known.is_empty())).collect::<Vec<_>>();
-            let (compiled, new) = rayon::join(compile, || derived.take().map_or_else(|| signatures(known, target), Ok));
-            let (signatures, mut units) = (derived.insert(new?), Vec::new());
-            for (job, unit) in wave.iter().zip(compiled) {
-                units.extend(self.with_code(job, unit)?.map(|unit| (job, unit)));
-            }
-            let searches: Vec<_> = units.par_iter().map(|(_, unit)| known_bugs::search(unit, signatures)).collect();
-            for (((job, unit), search), number) in units.iter().zip(searches).zip(first..) {
-                self.hits.extend(search.hits);
-                self.looked_for.extend(search.looked_for);
-                self.not_looked_for.extend(search.not_looked_for);
-                search.gaps.into_iter().for_each(|gap| self.omissions.note(&job.part, gap));
-                let graphs = unit.code.functions.iter().map(|it| &it.graph);
-                self.kernels.extend(graphs.filter(|it| it.is_kernel).map(|it| it.name.clone()));
-                slices.add(&unit.code, &unit.name, number);
+    fn add(
+        &mut self,
+        job: &Job,
+        report: FileReport,
+        bugs: &[Finding],
+        setup: &Setup,
+        settings: &Settings,
+    ) -> Result<()> {
+        self.kernels_left_out += report.left_out;
+        if report.kernels.is_empty() && report.left_out == 0 {
+            return self.add_without_kernels(job, &report);
+        }
+        let (arches, arch) =
+            (self.targets.entry(job.target.toolkit.version.clone()).or_default(), job.target.arch.to_string());
+        arches.extend(Some(arch).filter(|it| !arches.contains(it)));
+        self.files.insert(job.part.file.clone());
+        for bug in bugs.iter().filter(|it| known::is_exposed(it, &job.target)) {
+            match known::obstacle(bug, report.has_debug_build) {
+                Some(why) => _ = self.not_looked_for.insert(bug.name(), why),
+                None => _ = self.looked_for.insert(bug.name()),
             }
         }
-        self.slices += slices.all.len();
-        self.coverage = slices.coverage.clone();
-        let tester = setup.tester(target.with_flags(Vec::new()));
-        let trial = trial::judge(&tester, &slices).inspect_err(|_| self.was_run = false)?;
-        self.hits.extend(trial.hits);
-        self.findings.extend(trial.findings);
-        self.counts.merge(&trial.counts);
-        self.unconfirmed += trial.unconfirmed;
-        self.was_run &= tester.has_gpu_results() && trial.counts.needed_gpu == 0;
+        let mut gaps = report.gaps.clone();
+        gaps.extend(report.why_none_ran().map(|why| format!("none of its kernels was run; for the first, {why}")));
+        for mut kernel in report.kernels {
+            let mut hits = std::mem::take(&mut kernel.hits);
+            for hit in hits.iter_mut().filter(|it| it.verdict == Verdict::Violation) {
+                let confirmed = findings::confirm_on_gpu(hit, &job.target, setup);
+                self.omissions.or_note(&job.part, confirmed)?;
+                if settings.makes_findings && hit.verdict == Verdict::Violation {
+                    let finding = findings::finding_of(hit, &job.target, setup);
+                    self.findings.extend(self.omissions.or_note(&job.part, finding)?.flatten());
+                }
+            }
+            hits.iter_mut().for_each(|it| it.reproduction = None);
+            gaps.extend(kernel.gaps.iter().map(|gap| format!("{}: {gap}", template_name(&kernel.symbol))));
+            let undecided = hits.iter().filter(|it| it.verdict == Verdict::Undecided).count();
+            let differences = [hits.len() - undecided, undecided];
+            self.kernels.push(Audited {
+                input: job.part.name(),
+                target: target_text(&job.target),
+                report: kernel,
+                differences,
+            });
+            self.hits.extend(hits);
+        }
+        gaps.into_iter().for_each(|gap| self.omissions.note(&job.part, Error::Input(gap)));
         Ok(())
     }
 
-    /// The unit, if it was compiled and has device code. Either way the job is accounted for.
-    fn with_code(&mut self, job: &Job, unit: Result<Unit>) -> Result<Option<Unit>> {
-        let Some(unit) = self.omissions.or_note(&job.part, unit)? else { return Ok(None) };
-        if !unit.code.functions.is_empty() {
-            let (arches, arch) =
-                (self.targets.entry(job.target.toolkit.version.clone()).or_default(), job.target.arch.to_string());
-            arches.extend(Some(arch).filter(|it| !arches.contains(it)));
-            self.files.insert(job.part.file.clone());
-            return Ok(Some(unit));
+    fn add_without_kernels(&mut self, job: &Job, report: &FileReport) -> Result<()> {
+        if report.has_functions {
+            return Err(Error::Input("it has device functions, and no kernel that calls them".into()));
         } else if job.may_hide_device_code() {
             let reason = "there is no device code: a template needs an instantiation, and a function needs a kernel that calls it";
-            self.omissions.note(&job.part, Error::Input(reason.into()));
-        } else {
-            self.omissions.without_device_code.push(job.part.clone());
+            return Err(Error::Input(reason.into()));
         }
-        Ok(None)
+        self.omissions.without_device_code.push(job.part.clone());
+        Ok(())
     }
 }
-
-#[cfg(test)]
-mod tests;

@@ -1,6 +1,6 @@
 //! Where in the user's source each instruction of the PTX comes from.
 
-use crate::code::ptx::{Function, Module, Position};
+use crate::code::ptx::{Function, Location, Module, Position};
 use crate::toolchain::Toolkit;
 use rustc_hash::FxHashMap;
 
@@ -11,7 +11,10 @@ const HEADER_FOLDERS: [&str; 3] = ["/usr/include/", "/targets/x86_64-linux/inclu
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Place {
-    pub ptx_line: usize,
+    /// In the PTX of one kernel, and in the PTX that this was cut from.
+    pub line: usize,
+    pub uncut_line: usize,
+    pub is_inline_asm: bool,
     /// The number of a file, and a line in it.
     pub source: Option<(u64, u64)>,
     /// Whether that file is the user's, and not a header of the toolkit or the system.
@@ -68,12 +71,12 @@ impl Sources {
     /// Functions must be given in the module's order.
     pub fn places(&mut self, function: &Function) -> Vec<Place> {
         let mut places = vec![Place::default()];
-        for &(own, outer) in &function.locations {
-            self.inlined_at.insert(own, outer);
+        for &Location { own, inlined_at, .. } in &function.locations {
+            self.inlined_at.insert(own, inlined_at);
             let is_users = |&[file, line, _]: &Position| line > 0 && self.users_files.contains(&file);
             let outward = |it: &Position| *self.inlined_at.get(it).filter(|_| !is_users(it))?;
             let found = std::iter::successors(Some(own), outward).take(MOST_INLINING).last().unwrap_or(own);
-            let place = Place { ptx_line: 0, source: Some((found[0], found[1])), is_users: is_users(&found) };
+            let place = Place { source: Some((found[0], found[1])), is_users: is_users(&found), ..Place::default() };
             // Line 0 marks code that belongs to no one line, which is best placed with the code before it.
             places.push(if found[1] > 0 { place } else { places[places.len() - 1] });
         }

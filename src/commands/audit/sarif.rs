@@ -1,7 +1,7 @@
 //! An audit as SARIF 2.1.0, with what GitHub's code scanning asks for.
 
 use super::Audit;
-use super::hit::{Hit, kernel_name};
+use super::hit::{Hit, Verdict, kernel_name};
 use crate::finding::Finding;
 use indexmap::IndexMap;
 use rustc_hash::FxHashMap;
@@ -47,7 +47,7 @@ fn rule(hit: &Hit, known: &[Finding]) -> Json {
         "shortDescription": description(&title),
         "fullDescription": description(&full),
         "help": { "text": help, "markdown": markdown },
-        "properties": { "precision": "medium", "problem.severity": "warning", "tags": ["correctness", "cuda"] },
+        "properties": { "precision": "high", "problem.severity": "warning", "tags": ["correctness", "cuda"] },
     })
 }
 
@@ -59,11 +59,11 @@ pub fn document(audit: &Audit, known: &[Finding]) -> Json {
     }
     let (mut rules, mut texts, mut seen) = (IndexMap::new(), FxHashMap::default(), FxHashMap::<u64, usize>::default());
     let mut result = |hits: &Vec<&Hit>| {
-        let hit = hits.iter().find(|it| it.is_violation).unwrap_or(&hits[0]);
+        let hit = hits.iter().find(|it| it.verdict == Verdict::Violation).unwrap_or(&hits[0]);
         let (site, kernel, uri) = (&hit.site, kernel_name(&hit.site.symbol), uri(&hit.site.file));
         let targets: Vec<&str> = hits.iter().map(|it| it.target.as_str()).collect();
         let details: Vec<String> = hit.details().iter().map(|(label, text)| format!("{label}: {text}")).collect();
-        let text = format!("{} in {kernel} ({}).\n{}", hit.verdict(), targets.join("; "), details.join("\n"));
+        let text = format!("{} in {kernel} ({}).\n{}", hit.verdict, targets.join("; "), details.join("\n"));
         let source = texts
             .entry(site.file.clone())
             .or_insert_with(|| crate::text::read(Path::new(&site.file)).unwrap_or_default());
@@ -79,7 +79,7 @@ pub fn document(audit: &Audit, known: &[Finding]) -> Json {
         json!({
             "ruleId": hit.rule(),
             "ruleIndex": index,
-            "level": if hit.is_violation { "error" } else { "warning" },
+            "level": if hit.verdict == Verdict::Violation { "error" } else { "warning" },
             "message": message(&text),
             "locations": [{
                 "physicalLocation": { "artifactLocation": { "uri": uri }, "region": region },

@@ -2,7 +2,7 @@
 
 use super::intercept::NvccRun;
 use super::{Bisection, Blame};
-use crate::commands::audit::{self, Audit, Content, Hit, Inputs, Job, Part};
+use crate::commands::audit::{self, Audit, Content, Hit, Inputs, Job, Part, Settings};
 use crate::commands::known::{self, Standing, Status};
 use crate::error::Result;
 use crate::finding::{Baseline, Stage};
@@ -12,6 +12,7 @@ use crate::search::setup::{Setup, Toolkits};
 use crate::search::{Common, Engine};
 use crate::toolchain::invocation::Invocation;
 use crate::toolchain::{Arch, Target, Toolkit};
+use std::collections::BTreeSet;
 
 /// Those that the compile builds for.
 pub fn architectures(compile: &NvccRun) -> Result<Vec<Arch>> {
@@ -44,7 +45,9 @@ impl Bisection {
                 inputs.add(&part, targets(compile, &setup).and_then(|all| all.into_iter().map(job).collect()))?;
             }
         }
-        let Audit { hits, kernels, omissions, .. } = Audit::of(inputs, known::findings(), &setup)?;
+        let Audit { hits, kernels, omissions, .. } =
+            Audit::of(inputs, known::findings(), &setup, &Settings::default())?;
+        let kernels = BTreeSet::from_iter(kernels.into_iter().map(|it| it.report.symbol));
         // A pass may work on a function that is inlined into its kernel later.
         let kernel = pass_symbol.filter(|it| kernels.contains(it));
         let is_in_kernel = |hit: &&Hit| kernel.as_ref().is_none_or(|it| *it == hit.site.symbol);

@@ -32,8 +32,9 @@ fn plan(kernels: &[Kernel]) -> Work {
             let threads = at_once.min(rows - first);
             work.launches.push(Launch {
                 function,
-                blocks: (1, 1),
-                threads: threads as u32,
+                grid: [1; 3],
+                block: [threads as u32, 1, 1],
+                dynamic_shared_bytes: 0,
                 input_at: work.input.len(),
                 output_at: work.output_words,
                 arguments: Argument::after_arrays(parameters.iter().map(bits(first))),
@@ -156,7 +157,7 @@ mod tests {
     fn launches(work: &Work) -> Vec<(usize, u32, usize, usize, &[Argument])> {
         work.launches
             .iter()
-            .map(|it| (it.function, it.threads, it.input_at, it.output_at, &it.arguments[2..]))
+            .map(|it| (it.function, it.block[0], it.input_at, it.output_at, &it.arguments[2..]))
             .collect()
     }
 

@@ -96,8 +96,9 @@ pub fn run(gpu: &Gpu, cubin: &[u8], cells: &[Vec<Cell>]) -> Result<Vec<Vec<Readi
         let parts = BLOCKS.div_ceil(cells.len()).max(longest >> 20).min(longest.div_ceil(THREADS));
         work.launches.push(Launch {
             function: work.functions.len(),
-            blocks: (cells.len() as u32, parts as u32),
-            threads: longest.min(THREADS) as u32,
+            grid: [cells.len() as u32, parts as u32, 1],
+            block: [longest.min(THREADS) as u32, 1, 1],
+            dynamic_shared_bytes: 0,
             input_at: work.input.len(),
             output_at: work.output_words,
             arguments: Argument::after_arrays([0; ZEROS]),

@@ -93,9 +93,14 @@ impl Device {
             }
             let mut builder = stream.launch_builder(&functions[launch.function]);
             starts.into_iter().for_each(|start| _ = builder.arg(&words[start]));
-            let (grid_dim, block_dim) = ((launch.blocks.0, launch.blocks.1, 1), (launch.threads, 1, 1));
+            let (grid_dim, block_dim) = (launch.grid.into(), launch.block.into());
+            let shared_mem_bytes = launch.dynamic_shared_bytes;
+            if shared_mem_bytes > 0 {
+                let most = sys::CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
+                functions[launch.function].set_attribute(most, shared_mem_bytes as i32)?;
+            }
             // SAFETY: the launches were planned from what the kernels were written from, and stay within the arrays.
-            unsafe { builder.launch(LaunchConfig { grid_dim, block_dim, shared_mem_bytes: 0 }) }?;
+            unsafe { builder.launch(LaunchConfig { grid_dim, block_dim, shared_mem_bytes }) }?;
             if let Err(error) = work.launch_limit.map_or(Ok(()), |limit| wait(&stream, limit)) {
                 // To free these would wait for the kernel. The worker is replaced after any error.
                 std::mem::forget((module, functions, input, output));

@@ -25,6 +25,8 @@ pub enum Argument {
     /// The driver copies as many bytes as the parameter has, and the low ones come first.
     Word(u64),
     Words(Vec<u64>),
+    /// A struct: each member with its size in bytes. Nothing lies between them.
+    Members(Vec<(Argument, usize)>),
 }
 
 impl Argument {
@@ -46,6 +48,15 @@ impl Argument {
             Argument::Output(bytes) => all.push(output.wrapping_add_signed(*bytes)),
             Argument::Word(word) => all.push(*word),
             Argument::Words(words) => all.extend(words),
+            Argument::Members(members) => {
+                let mut bytes: Vec<u8> = Vec::new();
+                for (member, size) in members {
+                    let mut words = Vec::new();
+                    member.append_to(&mut words, [input, output]);
+                    bytes.extend(&bytemuck::cast_slice(&words)[..*size]);
+                }
+                Argument::of_bytes(&bytes).append_to(all, [input, output]);
+            }
         }
     }
 }
@@ -55,8 +66,9 @@ impl Argument {
 pub struct Launch {
     /// An index into the work's `functions`.
     pub function: usize,
-    pub blocks: (u32, u32),
-    pub threads: u32,
+    pub grid: [u32; 3],
+    pub block: [u32; 3],
+    pub dynamic_shared_bytes: u32,
     /// In words.
     pub input_at: usize,
     pub output_at: usize,

@@ -1,6 +1,7 @@
 //! Arithmetic on floats of 32 and 64 bits.
 
 use super::{Action, Reader, Test, each};
+use crate::code::machine::Variation;
 use crate::code::machine::fields::Fields;
 use crate::code::machine::real::FloatType;
 use crate::code::machine::thread::Source;
@@ -45,6 +46,7 @@ pub struct Arithmetic {
     saturates: bool,
     /// The power of two that a product is multiplied by.
     scale: i32,
+    variation: Option<Variation>,
 }
 
 impl Arithmetic {
@@ -52,7 +54,7 @@ impl Arithmetic {
         let scales = [("D8", -3), ("D4", -2), ("D2", -1), ("M2", 1), ("M4", 2), ("M8", 3)];
         let scale = if operation == Operation::Multiply { f.one_of(&scales).unwrap_or(0) } else { 0 };
         let (round, flushes, saturates) = (f.rounding(), f.has("FTZ"), f.has("SAT"));
-        Arithmetic { operation, ty: FloatType::of(ty), round, flushes, saturates, scale }
+        Arithmetic { operation, ty: FloatType::of(ty), round, flushes, saturates, scale, variation: f.variation }
     }
 
     /// Its two or three sources. A missing third is `none`.
@@ -71,22 +73,59 @@ impl Arithmetic {
                     Operation::Multiply => a * b,
                     Operation::MultiplyAdd => a.mul_add(b, c),
                 };
-                if result.is_nan() { self.ty.nan() } else { result.to_bits().into() }
+                // Flushing asks how a tiny result would round with an unbounded exponent.
+                let is_tiny = result.abs() < 2.0 * $float::MIN_POSITIVE && a != 0.0 && b != 0.0;
+                let bits = if result.is_nan() { self.ty.nan() } else { result.to_bits().into() };
+                Some(bits).filter(|_| !(self.flushes && is_tiny))
             }};
         }
         match self.ty.format.precision {
-            _ if self.round != Round::Nearest || self.scale != 0 || self.flushes => None,
-            24 => Some(compute!(f32)),
-            53 => Some(compute!(f64)),
+            _ if self.round != Round::Nearest || self.scale != 0 => None,
+            24 => compute!(f32),
+            53 => compute!(f64),
+            8 | 11 if !self.flushes => self.in_doubles([a, b, c].map(|it| self.ty.to_f64(it))),
             _ => None,
         }
     }
 
+    /// For floats of 16 bits, whose products a double holds. `None` unless it holds the sum too.
+    #[inline]
+    fn in_doubles(&self, [a, b, c]: [f64; 3]) -> Option<u64> {
+        let (one, other) = match self.operation {
+            Operation::Add => (a, b),
+            Operation::Multiply => return Some(self.ty.nearest(a * b)),
+            Operation::MultiplyAdd => (a * b, c),
+        };
+        let sum = one + other;
+        (!sum.is_finite() || (sum - one == other && sum - other == one)).then(|| self.ty.nearest(sum))
+    }
+
     #[inline]
     pub fn apply(&self, operands: [u64; 3]) -> u64 {
+        if self.variation.is_none() { self.as_written(operands) } else { self.as_varied(operands) }
+    }
+
+    fn as_varied(&self, [a, b, c]: [u64; 3]) -> u64 {
+        let product = Arithmetic { operation: Operation::Multiply, saturates: false, scale: 0, ..*self };
+        let scaled = |it| Arithmetic { scale: self.scale, ..product }.as_written([it, self.ty.one(), 0]);
+        let bits = match (self.variation, self.operation) {
+            (Some(Variation::Unfused), Operation::MultiplyAdd) => {
+                Arithmetic { operation: Operation::Add, ..product }.as_written([product.as_written([a, b, 0]), c, 0])
+            }
+            (Some(Variation::Scaled(0)), _) => product.as_written([scaled(a), b, 0]),
+            (Some(Variation::Scaled(1)), _) => product.as_written([a, scaled(b), 0]),
+            (Some(Variation::Scaled(_)), _) => scaled(product.as_written([a, b, 0])),
+            _ => self.as_written([a, b, c]),
+        };
+        if self.saturates { self.ty.saturated(bits) } else { bits }
+    }
+
+    #[inline]
+    fn as_written(&self, operands: [u64; 3]) -> u64 {
         let ty = &self.ty;
+        let operands = operands.map(|it| ty.flushed(it, self.flushes));
         let bits = self.on_host(operands).unwrap_or_else(|| {
-            let [a, b, c] = operands.map(|it| ty.decode(ty.flushed(it, self.flushes)));
+            let [a, b, c] = operands.map(|it| ty.decode(it));
             let exact = match self.operation {
                 Operation::Add => a.plus(b, self.round),
                 Operation::Multiply => a.times(b).scaled(self.scale),

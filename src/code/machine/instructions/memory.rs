@@ -6,6 +6,7 @@ use crate::code::machine::fields::{Fields, IntegerType};
 use crate::code::machine::launch::Context;
 use crate::code::machine::memory::Space;
 use crate::code::machine::thread::{CONSTANT, DISCARDED, FIRST_UNIFORM, Predicate, Source, Thread, ZERO};
+use crate::code::machine::watch::Access;
 use crate::code::machine::{Stop, ones};
 use crate::code::sass::{Operand, Value};
 use crate::number::Ty;
@@ -48,6 +49,8 @@ pub struct Address {
 impl Address {
     pub fn read(f: &mut Fields, space: Space) -> Option<Address> {
         f.ignore(&HINTS);
+        let accesses = [("STRONG", Access::Strong), ("MMIO", Access::Strong), ("CONSTANT", Access::Unchanging)];
+        f.effects.access = accesses.iter().find(|it| f.hints.contains(&it.0)).map_or(Access::Plain, |it| it.1);
         let is_wide = matches!(space, Space::Generic | Space::Global);
         if is_wide {
             f.needs("E")?;
@@ -244,7 +247,7 @@ fn atomic(f: &mut Fields, space: Space) -> Option<Action> {
     let d = if f.next_is(is_address) { DISCARDED } else { f.results(words)? };
     let (address, a) = (Address::read(f, space)?, if counts { none } else { atomic_source(f, bits)? });
     let b = if compares { atomic_source(f, bits)? } else { none };
-    f.effects.needs_own_block = true;
+    (f.effects.needs_own_block, f.effects.access) = (true, Access::Strong);
     in_turn(move |t, context| {
         let (at, mut old) = (address.of(t, context)?, [0; 16]);
         if space.resolve(at).0 != Space::Global && space == Space::Generic && bits == 128 {

@@ -17,8 +17,8 @@ pub use control::{BarrierVote, Control};
 
 use super::fields::{self, Effects, Fields};
 use super::launch::Context;
-use super::thread::{Predicate, Thread};
-use super::{Stop, lanes};
+use super::thread::{PREDICATES, Predicate, Thread};
+use super::{Stop, Variation, lanes};
 use crate::code::sass;
 use std::cmp::Ordering;
 
@@ -61,6 +61,8 @@ pub struct Instruction {
     pub(super) text: Box<str>,
     /// Its opcode and those modifiers that change what it does. For an unknown one, its operands too.
     pub(super) form: Box<str>,
+    /// The part of its encoding that holds a float immediate.
+    pub(super) immediate: u32,
     pub(super) guard: Predicate,
     /// Whether it is executed once for a whole warp.
     pub(super) is_uniform: bool,
@@ -75,11 +77,16 @@ fn reader(opcode: &str) -> Option<Reader> {
 impl Instruction {
     /// `next_address` is where its listing has the instruction after it.
     pub fn decode(listed: sass::Instruction, next_address: u64) -> Instruction {
+        Instruction::decode_as(listed, next_address, None)
+    }
+
+    pub(super) fn decode_as(listed: sass::Instruction, next_address: u64, variation: Option<Variation>) -> Instruction {
         let base = RENAMED.iter().find(|it| it.0 == listed.base).map_or(listed.base, |it| it.1);
         let uniform = base.strip_prefix('U').and_then(reader);
         let (text, opcode) = (listed.text.split_whitespace().collect::<Vec<_>>().join(" "), listed.opcode);
         let guard = listed.guard.as_ref().map_or(Some(Predicate::TRUE), fields::predicate);
         let mut fields = Fields::new(listed, next_address);
+        fields.variation = variation;
         let action = reader(base).or(uniform).and_then(|read| read(&mut fields));
         let (action, form) = match action.filter(|_| fields.is_used_up() && guard.is_some()) {
             Some(action) => {
@@ -92,7 +99,32 @@ impl Instruction {
             }
         };
         let (guard, is_uniform) = (guard.unwrap_or(Predicate::TRUE), uniform.is_some());
-        Instruction { text: text.into(), form: form.into(), guard, is_uniform, effects: fields.effects, action }
+        let (immediate, effects) = (fields.immediate, fields.effects);
+        Instruction { text: text.into(), form: form.into(), immediate, guard, is_uniform, effects, action }
+    }
+
+    pub fn form(&self) -> &str {
+        &self.form
+    }
+
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
+    /// The places of the registers and predicates that it writes.
+    pub fn written(&self) -> impl Iterator<Item = u16> {
+        self.effects.written.iter().flat_map(|&(first, count)| first..first + count)
+    }
+
+    /// The same for what it reads, with its guard.
+    pub fn read(&self) -> impl Iterator<Item = u16> {
+        let guard = (self.guard != Predicate::TRUE).then_some(PREDICATES + u16::from(self.guard.bit));
+        self.effects.read.iter().flat_map(|&(first, count)| first..first + count).chain(guard)
+    }
+
+    /// Whether it gives a value as it finds it in memory or in another lane.
+    pub fn fetches(&self) -> bool {
+        self.form.starts_with("LD") || self.form.starts_with("SHFL")
     }
 
     /// With a value added to its last immediate, as the loader does. Without one, it is unknown.
@@ -142,7 +174,10 @@ fn each(work: impl Fn(&mut Thread) + Send + Sync + 'static) -> Option<Action> {
 
 /// The same for one that also needs what the threads share. They take turns.
 fn in_turn(work: impl Fn(&mut Thread, &mut Context) -> Result<(), Stop> + Send + Sync + 'static) -> Option<Action> {
-    together(move |threads, active, context| lanes(active).try_for_each(|lane| work(&mut threads[lane], context)))
+    together(move |threads, active, context| match context.choices.reverses_order && context.watch.is_some() {
+        false => lanes(active).try_for_each(|lane| work(&mut threads[lane], context)),
+        true => lanes(active.reverse_bits()).try_for_each(|lane| work(&mut threads[31 - lane], context)),
+    })
 }
 
 /// An instruction on matrices, which is known only where all 32 lanes execute it.

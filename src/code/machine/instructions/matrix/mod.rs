@@ -1,6 +1,9 @@
 //! Products of matrices, whose fragments lie in the registers of a warp as the PTX ISA has them.
 //!
 //! How the tensor cores order and round a sum of floats is not documented. Only a sum that is exact in any order is known.
+//! A watched launch is only compared with another build, and gets an estimate of any sum.
+
+mod estimate;
 
 use super::{Action, Reader, whole_warp};
 use crate::code::machine::fields::{Fields, IntegerType};
@@ -12,6 +15,7 @@ use crate::code::machine::{Stop, ones};
 use crate::code::sass::Value;
 use crate::number::{Exact, Format, Ty};
 use rug::float::Round;
+use smallvec::{SmallVec, smallvec};
 
 pub const OPCODES: &[(&str, Reader)] = &[
     ("HMMA", |f| of_warp(of_halves(f)?, f)),
@@ -84,6 +88,25 @@ impl ElementType {
     }
 }
 
+/// What a product is computed in.
+trait Number: Copy {
+    /// That in the low bits.
+    fn decode(ty: &ElementType, bits: u64, signs: Signs) -> Result<Self, Stop>;
+
+    /// The bits of one element of D.
+    fn sum(product: &Product, row: &[Self], column: &[Self], addend: Self) -> Result<u64, Stop>;
+}
+
+impl Number for Element {
+    fn decode(ty: &ElementType, bits: u64, signs: Signs) -> Result<Element, Stop> {
+        ty.decode(bits, signs)
+    }
+
+    fn sum(product: &Product, row: &[Element], column: &[Element], addend: Element) -> Result<u64, Stop> {
+        product.element(row, column, addend)
+    }
+}
+
 impl Element {
     fn times(&self, other: &Element) -> Element {
         Element {
@@ -147,14 +170,14 @@ impl Product {
     }
 
     /// Sets D from the rows of A, the columns of B and the registers of C.
-    fn apply(&self, threads: &mut [Thread], d: u16, [a, b]: [&[Element]; 2], c: Fragment) -> Result<(), Stop> {
+    fn apply<N: Number>(&self, threads: &mut [Thread], d: u16, [a, b]: [&[N]; 2], c: Fragment) -> Result<(), Stop> {
         let (bits, k) = (self.sum.bits(), self.k);
         for (lane, thread) in threads.iter_mut().enumerate() {
-            let mut words = vec![0; self.sum_registers().into()];
+            let mut words: SmallVec<[u32; 8]> = smallvec![0; self.sum_registers().into()];
             for index in 0..self.m * self.n / 32 {
                 let (row, column) = (lane / 4 + index / 2 % 2 * 8, index / 4 * 8 + lane % 4 * 2 + index % 2);
                 let addend = c.element(thread, &self.sum, index)?;
-                let sum = self.element(&a[row * k..][..k], &b[column * k..][..k], addend)? & ones(bits as u32);
+                let sum = N::sum(self, &a[row * k..][..k], &b[column * k..][..k], addend)? & ones(bits as u32);
                 for part in 0..bits.div_ceil(32) {
                     words[index * bits / 32 + part] |= (sum >> (32 * part) << (index * bits % 32)) as u32;
                 }
@@ -248,21 +271,64 @@ impl Fragment {
         Some(Fragment { first, signs: Signs { is_absolute: signs.contains('|'), is_negated: signs.contains('-') } })
     }
 
-    fn element(self, thread: &Thread, ty: &ElementType, index: usize) -> Result<Element, Stop> {
+    fn element<N: Number>(self, thread: &Thread, ty: &ElementType, index: usize) -> Result<N, Stop> {
         let bit = index * ty.bits();
         let word = |next: usize| self.first.map_or(0, |it| u64::from(thread.register(it + (bit / 32 + next) as u16)));
-        ty.decode((word(0) | word(1) << 32) >> (bit % 32), self.signs)
+        N::decode(ty, (word(0) | word(1) << 32) >> (bit % 32), self.signs)
     }
 
     /// The rows of A or the columns of B, one after another. Four lanes share each, and the registers go through all
     /// of them before they go further along.
-    fn lines(self, threads: &[Thread], ty: &ElementType, count: usize, k: usize) -> Result<Vec<Element>, Stop> {
-        let run = per_lane(ty.bits());
-        let element = |(line, along): (usize, usize)| {
-            let index = (along / run / 4 * (count / 8) + line / 8) * run + along % run;
-            self.element(&threads[line % 8 * 4 + along / run % 4], ty, index)
+    fn lines<N: Number>(self, threads: &[Thread], ty: &ElementType, count: usize, k: usize) -> Result<Vec<N>, Stop> {
+        let (run, mut all) = (per_lane(ty.bits()), Vec::with_capacity(count * k));
+        for (line, part) in (0..count).flat_map(|line| (0..k / run).map(move |part| (line, part))) {
+            let first = (part / 4 * (count / 8) + line / 8) * run;
+            for index in first..first + run {
+                all.push(self.element(&threads[line % 8 * 4 + part % 4], ty, index)?);
+            }
+        }
+        Ok(all)
+    }
+}
+
+/// A or B.
+#[derive(Clone, Copy)]
+enum Factor {
+    Held(Fragment),
+    /// With the first of its lines that this warp takes.
+    Shared(Tile, usize),
+}
+
+impl Product {
+    fn work(
+        &self,
+        threads: &mut [Thread],
+        context: &mut Context,
+        d: u16,
+        ab: [Factor; 2],
+        c: Fragment,
+    ) -> Result<(), Stop> {
+        let Some(watch) = &mut context.watch else { return self.work_in::<Element>(threads, context, d, ab, c) };
+        watch.has_estimated |= matches!(self.rule, Rule::Exact(..));
+        self.work_in::<f64>(threads, context, d, ab, c)
+    }
+
+    fn work_in<N: Number>(
+        &self,
+        threads: &mut [Thread],
+        context: &mut Context,
+        d: u16,
+        ab: [Factor; 2],
+        c: Fragment,
+    ) -> Result<(), Stop> {
+        let mut lines = |side: usize, count: usize| match ab[side] {
+            Factor::Held(it) => it.lines::<N>(threads, &self.factors[side], count, self.k),
+            Factor::Shared(it, first) => {
+                it.lines(&mut threads[0], context, &self.factors[side], first..first + count, self.k)
+            }
         };
-        (0..count * k).map(|it| element((it / k, it % k))).collect()
+        let (a, b) = (lines(0, self.m)?, lines(1, self.n)?);
+        self.apply(threads, d, [&a, &b], c)
     }
 }
 
@@ -271,10 +337,7 @@ fn of_warp(product: Product, f: &mut Fields) -> Option<Action> {
     let d = f.results(product.sum_registers())?;
     let (a, b) = (Fragment::read(f, &left, m * k, ".ROW")?, Fragment::read(f, &right, n * k, ".COL")?);
     let c = Fragment::read(f, &sum, m * n, "")?;
-    whole_warp(f, move |threads, _| {
-        let (a, b) = (a.lines(threads, &left, m, k)?, b.lines(threads, &right, n, k)?);
-        product.apply(threads, d, [&a, &b], c)
-    })
+    whole_warp(f, move |threads, context| product.work(threads, context, d, [Factor::Held(a), Factor::Held(b)], c))
 }
 
 /// A matrix in shared memory, which a descriptor of the PTX ISA lays out.
@@ -287,14 +350,14 @@ struct Tile {
 
 impl Tile {
     /// Some rows of A or columns of B, one after another.
-    fn lines(
+    fn lines<N: Number>(
         self,
         thread: &mut Thread,
         context: &mut Context,
         ty: &ElementType,
         lines: std::ops::Range<usize>,
         k: usize,
-    ) -> Result<Vec<Element>, Stop> {
+    ) -> Result<Vec<N>, Stop> {
         let (descriptor, bits) = (thread.get(self.descriptor), ty.bits());
         if descriptor & !0xc000_3fff_3fff_3fff != 0 {
             return Err(Stop::Unknown("a matrix descriptor with a base offset or reserved bits".into()));
@@ -309,7 +372,7 @@ impl Tile {
             let plain = start + across / 8 * next_eight + across % 8 * run + bit / 8 / run * next_runs + bit / 8 % run;
             let (address, mut bytes) = (plain ^ (plain >> 3 & (run - 16)), [0; 8]);
             context.read(thread, Space::Shared, address as u64, &mut bytes[..bits.div_ceil(8)])?;
-            ty.decode(u64::from_le_bytes(bytes) >> (bit % 8), self.signs)
+            N::decode(ty, u64::from_le_bytes(bytes) >> (bit % 8), self.signs)
         };
         lines.flat_map(|line| (0..k).map(move |along| (line, along))).map(element).collect()
     }
@@ -334,7 +397,7 @@ fn tiles(f: &mut Fields, ty: &ElementType) -> Option<[Tile; 2]> {
 
 /// Each of four warps computes its own 16 rows, at once. The predicate says whether C is added.
 fn of_warpgroup(product: Product, f: &mut Fields) -> Option<Action> {
-    let Product { m: 64, n, k, factors: [left, right], sum, .. } = product else { return None };
+    let Product { m: 64, n, k, factors: [left, _], sum, .. } = product else { return None };
     let product = Product { m: 16, ..product };
     let (d, is_tile) = (f.results(product.sum_registers())?, f.next_is(|it| matches!(it.value, Value::Memory(..))));
     let a = if is_tile { None } else { Some(Fragment::read(f, &left, 16 * k, "")?) };
@@ -354,14 +417,9 @@ fn of_warpgroup(product: Product, f: &mut Fields) -> Option<Action> {
             }
             return Ok(());
         }
-        let first_row = threads[0].number as usize / 32 % 4 * 16;
-        let a = match a {
-            Some(fragment) => fragment.lines(threads, &left, 16, k)?,
-            None => tile_a.lines(&mut threads[0], context, &left, first_row..first_row + 16, k)?,
-        };
-        let b = tile_b.lines(&mut threads[0], context, &right, 0..n, k)?;
+        let a = a.map_or(Factor::Shared(tile_a, threads[0].number as usize / 32 % 4 * 16), Factor::Held);
         let c = if threads[0].holds(adds) { c } else { Fragment::default() };
-        product.apply(threads, d, [&a, &b], c)
+        product.work(threads, context, d, [a, Factor::Shared(tile_b, 0)], c)
     })
 }
 

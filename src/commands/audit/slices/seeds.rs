@@ -1,6 +1,6 @@
 //! A campaign that starts from the slices of a user's code: first as they are, then with small changes.
 
-use super::slice::Slice;
+use super::Slice;
 use crate::error::Result;
 use crate::expr::generate::trees::{Style, is_judgeable, random_bytes};
 use crate::expr::generate::{inputs, mutate};

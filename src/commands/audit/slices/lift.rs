@@ -1,8 +1,9 @@
 //! Turns nodes of a graph into trees of the table's rows, which cufold can compile and judge.
 
-use super::code::Function;
+use super::Cutter;
 use super::graph::{Id, Kind, Node, form};
 use crate::code::ptx::type_width;
+use crate::commands::audit::hit::{kernel_name, signature};
 use crate::expr::lang::{Binding, Expr, Leaf, Ty, Value};
 use crate::ops::{self, Family, Op};
 use rustc_hash::FxHashMap;
@@ -41,6 +42,8 @@ pub enum Step {
     Choice(&'static Op),
     /// The widening of a load or the narrowing of a store, between these types.
     Cast(Ty, Ty),
+    /// A function of the library that takes structs, whose values are not followed.
+    Call(&'static Op),
 }
 
 fn integer(width: u32, is_signed: bool) -> Option<Ty> {
@@ -53,6 +56,25 @@ fn width_of(ty: Ty) -> u32 {
     if ty == Ty::Bool { 1 } else { ty.width() }
 }
 
+/// Unoptimised code calls the library's functions by their names.
+fn library_function(symbol: &str, call: &Node, nodes: &[Node]) -> Option<Step> {
+    let whole = kernel_name(symbol);
+    let (path, types) = whole.split_once('<').unwrap_or((&whole, ""));
+    let (name, types) = (path.rsplit("::").next()?, format!("{types} {}", signature(symbol).unwrap_or_default()));
+    let spelling = if path.starts_with("cuda::std::") { format!("cuda::std::{name}") } else { name.into() };
+    let has_widths = |op: &&Op| {
+        op.params.iter().map(|it| it.width().max(32)).eq(call.args.iter().map(|&it| nodes[it].width.max(32)))
+    };
+    let is_named = |ty: &Ty| {
+        ty.name().split(['<', '>', ':']).skip_while(|it| ["cuda", "std", ""].contains(it)).all(|it| types.contains(it))
+    };
+    let rows = || ops::spelled(&spelling).filter(|op| op.params.len() == call.args.len());
+    let of_structs = rows().find(|op| op.params.iter().all(|it| !it.is_built_in() && is_named(it)));
+    let of_numbers =
+        || rows().filter(has_widths).find(|op| symbol == name && op.params.iter().all(|it| it.is_built_in()));
+    of_structs.map(Step::Call).or_else(|| of_numbers().map(Step::Row))
+}
+
 /// `None` for a node that no row stands for. Arithmetic that may fuse is taken as the form that does not.
 pub fn step(node: &Node, nodes: &[Node]) -> Option<Step> {
     let (text, first_width) = (node.form()?, node.args.first().map_or(0, |&arg| nodes[arg].width));
@@ -62,6 +84,8 @@ pub fn step(node: &Node, nodes: &[Node]) -> Option<Step> {
         return Some(Step::Cast(integer(first_width, is_signed)?, integer(node.width, is_signed)?));
     } else if [form::MERGED, form::PREDICATED].contains(&text) {
         return named(format!("ptx_selp_b{}", node.width)).map(Step::Choice);
+    } else if let Some(symbol) = text.strip_prefix(form::CALL) {
+        return library_function(symbol, node, nodes);
     } else if text == form::PACK {
         return named(format!("ptx_mov_b{}_join{}", node.width, node.args.len())).map(Step::Row);
     } else if let Some(part) = text.strip_prefix(form::UNPACK) {
@@ -89,16 +113,17 @@ fn pair_maker(ty: Ty) -> Option<&'static Op> {
 
 /// Makes trees over common leaves.
 pub struct Lifter<'a> {
-    function: &'a Function,
-    steps: &'a [Option<Step>],
+    cutter: &'a Cutter<'a>,
     pub leaves: Vec<Leaf>,
-    /// The leaf for each term, so that equal values share one.
+    /// The line that gives each open leaf its value, by the leaf's number.
+    pub leaf_lines: Vec<(usize, usize)>,
+    /// The leaf for each node, so that equal values share one.
     inputs: FxHashMap<Id, Expr>,
 }
 
 impl<'a> Lifter<'a> {
-    pub fn new(function: &'a Function, steps: &'a [Option<Step>]) -> Lifter<'a> {
-        Lifter { function, steps, leaves: Vec::new(), inputs: FxHashMap::default() }
+    pub fn new(cutter: &'a Cutter) -> Lifter<'a> {
+        Lifter { cutter, leaves: Vec::new(), leaf_lines: Vec::new(), inputs: FxHashMap::default() }
     }
 
     fn leaf(&mut self, leaf: Leaf) -> Expr {
@@ -108,12 +133,18 @@ impl<'a> Lifter<'a> {
 
     /// The tree of a node that has a step. Operands that are not among `members` become leaves.
     pub fn tree(&mut self, id: Id, members: &[Id]) -> Option<Expr> {
-        let (node, step) = (&self.function.graph.nodes[id], self.steps[id]?);
+        let (node, step) = (&self.cutter.graph.nodes[id], self.cutter.steps[id]?);
         if let Some(tree) = self.predicated(node, members) {
             return Some(tree);
         }
         let (op, args) = match step {
             Step::Cast(from, to) => return reinterpreted(self.operand(node.args[0], from, members), to),
+            Step::Call(op) => {
+                return Some(Expr::Apply(
+                    op,
+                    op.params.iter().map(|&it| self.leaf(Leaf::open(it, Binding::Memory))).collect(),
+                ));
+            }
             Step::Choice(op) => (op, vec![node.args[1], node.args[2], node.args[0]]),
             Step::Row(op) => (op, node.args.clone()),
         };
@@ -127,9 +158,9 @@ impl<'a> Lifter<'a> {
     fn predicated(&mut self, node: &Node, members: &[Id]) -> Option<Expr> {
         let &[guard, inner, before] = node.args.as_slice() else { return None };
         let is_predicated = node.form() == Some(form::PREDICATED) && members.contains(&inner);
-        let Step::Row(plain) = self.steps[inner].filter(|_| is_predicated)? else { return None };
+        let Step::Row(plain) = self.cutter.steps[inner].filter(|_| is_predicated)? else { return None };
         let (op, is_negated) = ops::with_predicate(plain)?;
-        let args = [guard, before].into_iter().chain(self.function.graph.nodes[inner].args.iter().copied());
+        let args = [guard, before].into_iter().chain(self.cutter.graph.nodes[inner].args.iter().copied());
         let mut args: Vec<Expr> = args.zip(&op.params).map(|(arg, &ty)| self.operand(arg, ty, members)).collect();
         if is_negated {
             args[0] = Expr::Apply(ops::spelled("ptx_not_pred").next()?, vec![args[0].clone()]);
@@ -138,7 +169,7 @@ impl<'a> Lifter<'a> {
     }
 
     fn operand(&mut self, id: Id, ty: Ty, members: &[Id]) -> Expr {
-        let node = &self.function.graph.nodes[id];
+        let node = &self.cutter.graph.nodes[id];
         let is_pair = node.form() == Some(form::PACK) && node.args.len() == 2 && members.contains(&id);
         if let Kind::Constant(bits) = node.kind {
             return self.leaf(Leaf::literal(Value::from_bits(ty, bits.into())));
@@ -148,11 +179,12 @@ impl<'a> Lifter<'a> {
         } else if let Some(tree) = members.contains(&id).then(|| reinterpreted(self.tree(id, members)?, ty)).flatten() {
             return tree;
         }
-        let is_parameter = matches!(node.kind, Kind::Parameter(..)) && self.function.graph.is_kernel;
+        let is_parameter = matches!(node.kind, Kind::Parameter(..)) && self.cutter.graph.is_kernel;
         let (term, binding) =
-            (self.function.normal.of[id], if is_parameter { Binding::Parameter } else { Binding::Memory });
+            (self.cutter.first_equals[id], if is_parameter { Binding::Parameter } else { Binding::Memory });
         let earlier = self.inputs.get(&term).and_then(|leaf| reinterpreted(leaf.clone(), ty));
         earlier.unwrap_or_else(|| {
+            self.leaf_lines.push((self.leaves.len(), node.place.line));
             let leaf = self.leaf(Leaf::open(ty, binding));
             self.inputs.insert(term, leaf.clone());
             leaf

@@ -1,6 +1,6 @@
 //! The dataflow of one PTX function: which instruction gives each operand of each other one.
 
-use super::place::Place;
+use crate::commands::audit::place::Place;
 
 /// A node's place in [`Graph::nodes`]. Its arguments come before it.
 pub type Id = usize;
@@ -58,25 +58,26 @@ impl Node {
 
 #[derive(Default)]
 pub struct Graph {
-    pub name: String,
     pub is_kernel: bool,
     pub nodes: Vec<Node>,
-    /// The values that it stores, and the guards of its branches, in order.
+    /// The values that it stores, in order.
     pub stored: Vec<Id>,
-    pub tested: Vec<Id>,
-    /// The guards of two branches, where the first leads straight to the second.
-    pub successive_tests: Vec<(Id, Id)>,
     /// What a function with one `ret` returns.
     pub result: Option<Id>,
-    pub callees: Vec<String>,
-    pub has_loop: bool,
     pub writes_memory: bool,
-    /// How many instructions it has in all, and the opcodes of those that compute but have no node.
-    pub instructions: usize,
-    pub opaque: Vec<String>,
 }
 
 impl Graph {
+    /// For each node, the first one that is sure to have the same value.
+    pub fn first_equals(&self) -> Vec<Id> {
+        let (mut firsts, mut seen) = (Vec::new(), rustc_hash::FxHashMap::default());
+        for (id, node) in self.nodes.iter().enumerate() {
+            let key = (&node.kind, Vec::from_iter(node.args.iter().map(|&it| firsts[it])), node.width);
+            firsts.push(if node.kind == Kind::Unknown { id } else { *seen.entry(key).or_insert(id) });
+        }
+        firsts
+    }
+
     /// The node and those that it computes from, nearest first. `is_end` says which are left out with their operands.
     pub fn cone(&self, root: Id, most: usize, is_end: impl Fn(Id) -> bool) -> Vec<Id> {
         let (mut found, mut next) = (vec![root], 0);

@@ -5,8 +5,8 @@
 
 use super::blocks::{Blocks, Paths};
 use super::graph::{Graph, Id, Kind, Node, form, mask};
-use super::place::{Place, Sources};
 use crate::code::ptx::{Function, Instruction, Module, Operand, Register, type_width};
+use crate::commands::audit::place::Place;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// Those whose result depends on their operands alone. The video instructions are told by their first letter.
@@ -25,16 +25,16 @@ fn computes(instruction: &Instruction) -> bool {
     COMPUTING.contains(&base) || ["prmt", "cvt"].contains(&base) || (base.starts_with('v') && base != "vote")
 }
 
-/// A graph for each function, in the module's order.
-pub fn graphs(module: &Module, sources: &mut Sources) -> Vec<Graph> {
-    let all: Functions = module.functions.iter().map(|it| (it.name, (it, sources.places(it)))).collect();
+/// A graph for each function, in the module's order. `places` are by line, and may be empty.
+pub fn graphs(module: &Module, places: &[Place]) -> Vec<Graph> {
+    let all: Functions = module.functions.iter().map(|it| (it.name, (it, places))).collect();
     let mut done = FxHashMap::default();
     module.functions.iter().for_each(|function| build(function.name, &all, &mut done, 0));
     module.functions.iter().filter_map(|it| done.remove(it.name).flatten()).collect()
 }
 
-/// By name, each with the places of its locations.
-type Functions<'a> = FxHashMap<&'a str, (&'a Function<'a>, Vec<Place>)>;
+/// By name, each with the places of the lines.
+type Functions<'a> = FxHashMap<&'a str, (&'a Function<'a>, &'a [Place])>;
 /// `None` for a function whose graph is being made, as a recursive call finds it.
 type Done<'a> = FxHashMap<&'a str, Option<Graph>>;
 
@@ -43,21 +43,19 @@ fn build<'a>(name: &str, all: &Functions<'a>, done: &mut Done<'a>, depth: usize)
         return;
     };
     done.insert(function.name, None);
-    let (mut writes, mut graph) = (FxHashMap::<_, usize>::default(), Graph::default());
+    let mut writes = FxHashMap::<_, usize>::default();
     for instruction in function.instructions() {
-        graph.instructions += 1;
-        graph.callees.extend(callee(instruction).map(String::from));
         for register in instruction.destinations().iter().filter_map(Operand::register) {
             *writes.entry(register).or_default() += 1;
         }
     }
-    graph.callees.iter().for_each(|it| build(it, all, done, depth + 1));
+    function.instructions().filter_map(callee).for_each(|it| build(it, all, done, depth + 1));
     let blocks = Blocks::of(function);
     let mut builder = Builder {
         function,
         places,
         callees: done,
-        graph: Graph { name: function.name.into(), is_kernel: function.is_kernel, ..graph },
+        graph: Graph { is_kernel: function.is_kernel, ..Graph::default() },
         only_value: FxHashMap::default(),
         rewritten: writes.into_iter().filter(|it| it.1 > 1).map(|it| it.0).collect(),
         values: vec![FxHashMap::default(); blocks.all.len()],
@@ -70,11 +68,7 @@ fn build<'a>(name: &str, all: &Functions<'a>, done: &mut Done<'a>, depth: usize)
     };
     blocks.order.iter().for_each(|&block| builder.read_block(block));
     let result = if let [result] = builder.returned[..] { Some(result) } else { None };
-    let guard = |block| builder.branch_guards.get(&block).copied();
-    let branches = blocks.order.iter().filter_map(|&from| Some((from, blocks.all[from].branch?)));
-    let edges = branches.flat_map(|(from, (taken, other))| [(from, taken), (from, other)]);
-    let successive_tests = edges.filter_map(|(from, to)| guard(from).zip(guard(to))).collect();
-    let graph = Graph { result, successive_tests, ..builder.graph };
+    let graph = Graph { result, ..builder.graph };
     done.insert(function.name, Some(graph));
 }
 
@@ -121,7 +115,7 @@ impl Builder<'_> {
     }
 
     fn place_of(&self, instruction: &Instruction) -> Place {
-        Place { ptx_line: instruction.line, ..self.places[instruction.location] }
+        Place { line: instruction.line, ..self.places.get(instruction.line).copied().unwrap_or_default() }
     }
 
     fn width_of(&self, variable: &Variable) -> u32 {
@@ -232,7 +226,6 @@ impl Builder<'_> {
 
     fn read_block(&mut self, block: usize) {
         self.block = block;
-        self.graph.has_loop |= self.blocks.all[block].predecessors.iter().any(|&it| !self.is_before(it, block));
         let deciding = self.blocks.deciding_branch(block);
         let guard = deciding.and_then(|(from, holds)| Some((*self.branch_guards.get(&from)?, holds)));
         self.guard = guard.map(|(guard, holds)| if holds { guard } else { self.apply("not.pred", vec![guard], 1) });
@@ -254,7 +247,6 @@ impl Builder<'_> {
                 ("bra", _) => {
                     let guard = instruction.guard.as_ref().map(|it| self.read(it, 1));
                     self.branch_guards.extend(guard.map(|guard| (block, guard)));
-                    self.graph.tested.extend(guard);
                 }
                 ("ret", _) if !self.function.is_kernel => {
                     let value = self.value(&Variable::Passed(self.function.results.concat(), 0));
@@ -365,9 +357,6 @@ impl Builder<'_> {
         results
             .iter()
             .for_each(|it| self.write(instruction, it, |this, width| this.add(Kind::Unknown, Vec::new(), width)));
-        if results.iter().any(|it| matches!(it, Operand::Register { .. })) {
-            self.graph.opaque.push(instruction.opcode.to_string());
-        }
         self.change_memory();
     }
 

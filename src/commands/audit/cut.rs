@@ -1,0 +1,169 @@
+//! Cuts a module of PTX into one module for each kernel, with what that kernel uses and without debugging data.
+
+use super::hit::Site;
+use super::place::{Place, Sources};
+use crate::code::ptx::{self, Function, Module, Which};
+use crate::error::Result;
+use crate::toolchain::Toolkit;
+use indexmap::IndexSet;
+use rustc_hash::FxHashMap;
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+/// The front end numbers these through a whole file.
+const NUMBERED_NAMES: [&str; 4] = ["$L__", "__local_depot", "prototype_", "$str"];
+
+/// A function, a prototype or a variable. Each instruction has a line to itself.
+struct Piece {
+    text: String,
+    /// For each instruction, with its line counted from the piece's first as 0.
+    places: Vec<Place>,
+}
+
+pub struct Whole {
+    header: String,
+    pieces: Vec<Piece>,
+    /// The pieces that declare each name. Those that declare none stand under the empty one.
+    by_name: FxHashMap<String, Vec<usize>>,
+    pub kernels: Vec<String>,
+    pub has_functions: bool,
+    /// Whether it was made under `-G`.
+    pub is_for_debugging: bool,
+    sources: Arc<Sources>,
+}
+
+/// The PTX of one kernel.
+#[derive(Clone)]
+pub struct Cut {
+    pub symbol: String,
+    pub text: String,
+    /// By line. One that has no instruction has the default.
+    pub places: Vec<Place>,
+    pub sources: Arc<Sources>,
+}
+
+fn words(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|it: char| !it.is_ascii_alphanumeric() && it != '_' && it != '$').filter(|it| !it.is_empty())
+}
+
+impl Piece {
+    fn of_function(function: &Function, sources: &mut Sources) -> Piece {
+        let (whole, located) = (function.text, sources.places(function));
+        let start = |part: &str| part.as_ptr() as usize - whole.as_ptr() as usize;
+        let mut parts = Vec::from_iter(function.instructions().map(|it| (it.text, Some(it))));
+        parts.extend(function.locations.iter().map(|it| (it.text, None)));
+        parts.sort_by_key(|it| start(it.0));
+        let (mut piece, mut end, mut line) = (Piece { text: String::new(), places: Vec::new() }, 0, 0);
+        let mut is_inline_asm = false;
+        for (part, instruction) in parts.into_iter().chain([(&whole[whole.len()..], None)]) {
+            let between = &whole[std::mem::replace(&mut end, start(part) + part.len())..start(part)];
+            if let Some(mark) = between.rfind(" inline asm") {
+                is_inline_asm = between[..mark].ends_with("begin");
+            }
+            for own in ptx::without_comments(between).split_inclusive(';').map(str::trim).filter(|it| !it.is_empty()) {
+                piece.text.extend([own, "\n"]);
+                line += 1 + own.matches('\n').count();
+            }
+            if let Some(it) = instruction {
+                piece.text.extend(["  ", &ptx::without_comments(it.text), "\n"]);
+                piece.places.push(Place { line, uncut_line: it.line, is_inline_asm, ..located[it.location] });
+                line += 1;
+            }
+        }
+        piece
+    }
+}
+
+impl Whole {
+    pub fn read(text: &str, toolkit: &Toolkit) -> Result<Whole> {
+        // The names of the files stand at the end, and only one function's tree is held at a time.
+        let rest = ptx::read_functions(text, Which::Kernels, &mut drop)?;
+        let (mut sources, mut functions, mut kernels) = (Sources::of(&rest, toolkit), FxHashMap::default(), Vec::new());
+        ptx::read_functions(text, Which::All, &mut |it| {
+            kernels.extend(it.is_kernel.then(|| it.name.to_string()));
+            functions.insert(it.text.as_ptr(), Piece::of_function(&it, &mut sources));
+        })?;
+        let (has_functions, mut by_name, mut pieces) =
+            (!functions.is_empty(), FxHashMap::<_, Vec<_>>::default(), Vec::new());
+        for item in &rest.items {
+            let names = if item.names.is_empty() { &[""] } else { &item.names[..] };
+            names.iter().for_each(|name| by_name.entry(name.to_string()).or_default().push(pieces.len()));
+            let plain = || Piece { text: ptx::without_comments(item.text) + "\n", places: Vec::new() };
+            pieces.push(functions.remove(&item.text.as_ptr()).unwrap_or_else(plain));
+        }
+        let header = ptx::without_comments(rest.header).replace(" .target", "\n.target") + "\n";
+        let is_for_debugging = words(&header).any(|it| it == "debug");
+        let header = header.replace(", debug", "").replace(",debug", "");
+        Ok(Whole { header, pieces, by_name, kernels, has_functions, is_for_debugging, sources: Arc::new(sources) })
+    }
+
+    /// `None` if it has no such kernel.
+    pub fn cut(&self, symbol: &str) -> Option<Cut> {
+        let mut open = self.by_name.get(symbol)?.clone();
+        open.extend(self.by_name.get("").into_iter().flatten());
+        let mut used = BTreeSet::new();
+        while let Some(index) = open.pop() {
+            if used.insert(index) {
+                open.extend(words(&self.pieces[index].text).filter_map(|it| self.by_name.get(it)).flatten());
+            }
+        }
+        let (mut text, mut places) = (self.header.clone(), vec![Place::default(); 1 + self.header.lines().count()]);
+        for piece in used.into_iter().map(|it| &self.pieces[it]) {
+            let first = places.len();
+            text += &piece.text;
+            places.resize(first + piece.text.lines().count(), Place::default());
+            piece.places.iter().for_each(|it| places[first + it.line] = Place { line: first + it.line, ..*it });
+        }
+        Some(Cut { symbol: symbol.into(), text, places, sources: self.sources.clone() })
+    }
+}
+
+impl Cut {
+    pub fn module(&self) -> Result<Module<'_>> {
+        Module::parse(&self.text)
+    }
+
+    /// The same for the same code, wherever it stands in its file.
+    pub fn digest(&self) -> u128 {
+        let (mut hasher, mut numbered) = (xxhash_rust::xxh3::Xxh3::new(), IndexSet::new());
+        for part in self.text.split_inclusive([' ', ',', ';', ':', '[', ']', '\n']) {
+            let name = words(part).next().filter(|it| NUMBERED_NAMES.iter().any(|start| it.starts_with(start)));
+            match name {
+                Some(name) => {
+                    hasher.update(part.replace(name, &format!("#{}", numbered.insert_full(name).0)).as_bytes())
+                }
+                None => hasher.update(part.as_bytes()),
+            }
+        }
+        hasher.digest128()
+    }
+
+    pub fn instruction_count(&self) -> usize {
+        self.places.iter().filter(|it| it.line > 0).count()
+    }
+
+    /// The instruction on a line.
+    pub fn instruction(&self, line: usize) -> Option<&str> {
+        self.places.get(line).filter(|it| it.line > 0).and_then(|_| self.text.lines().nth(line - 1)).map(str::trim)
+    }
+
+    /// The same with more instructions before and after some, each on the line of its own.
+    pub fn with_inserted(&self, around: &FxHashMap<usize, [String; 2]>) -> Cut {
+        let line = |(text, number): (&str, usize)| match around.get(&number) {
+            Some([before, after]) => format!("{before}{text}{after}\n"),
+            None => format!("{text}\n"),
+        };
+        Cut { text: self.text.lines().zip(1..).map(line).collect(), ..self.clone() }
+    }
+
+    /// The path and the line in the source.
+    pub fn source_of(&self, place: Place) -> Option<(&str, usize)> {
+        place.source.and_then(|(file, line)| Some((self.sources.files.get(&file)?.as_str(), line as usize)))
+    }
+
+    /// Code without line information is placed in the PTX itself, which `own_name` names.
+    pub fn site(&self, place: Place, own_name: &str) -> Site {
+        let (file, line) = self.source_of(place).unwrap_or((own_name, place.uncut_line));
+        Site { file: file.into(), line, symbol: self.symbol.clone() }
+    }
+}
