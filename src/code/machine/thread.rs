@@ -2,6 +2,7 @@
 
 /// The places in a thread's registers. Each thread has its own copy of its warp's uniform registers.
 pub const ZERO: u16 = 255;
+const STACK_POINTER: u16 = 1;
 pub const FIRST_UNIFORM: u16 = 256;
 pub const UNIFORM_COUNT: u16 = 128;
 /// Where an instruction finds its operand from a constant bank.
@@ -85,6 +86,12 @@ impl Thread {
     #[inline(always)]
     pub fn set_register(&mut self, place: u16, word: u32) {
         self.registers[usize::from(place) % PLACES] = word;
+    }
+
+    /// Drops what lies below the stack pointer.
+    pub fn forget_free_stack(&mut self) {
+        let used = super::memory::STACK_TOP.saturating_sub(self.register(STACK_POINTER)) as usize;
+        self.stack.drain(..self.stack.len().saturating_sub(used.next_multiple_of(4)));
     }
 
     /// A register, or a predicate as 0 or 1.

@@ -4,7 +4,7 @@ use super::instructions::{Action, BarrierVote, Control, Instruction};
 use super::launch::{Context, MOST_STEPS};
 use super::module::{CODE, DRIVER_FUNCTION};
 use super::thread::{FIRST_UNIFORM, Predicate, TRUE, Thread, ZERO};
-use super::{Hazard, Stop, lanes};
+use super::{Hazard, Junk, Stop, lanes};
 use std::sync::Arc;
 
 /// Lanes that have parted run one path at a time, the latest first, and meet only where the code says so. After so many
@@ -234,6 +234,10 @@ impl Warp {
                 if let Some((mask, wanted)) = if_diverged {
                     let mask = self.threads[active.trailing_zeros() as usize].word(mask);
                     taken = if (!is_alone && mask & self.alive & !group.lanes != 0) == wanted { taken } else { 0 };
+                }
+                // With other junk, what a function has left on the stack is not found there by the next.
+                if context.watch.is_some() && context.choices.junk != Junk::Random {
+                    lanes(taken).for_each(|lane| self.threads[lane].forget_free_stack());
                 }
                 for (base, lanes) in self.parts(taken, |thread| thread.get(base)) {
                     let address = base.wrapping_add(offset).wrapping_add(if is_relative { next } else { 0 });

@@ -15,6 +15,13 @@ pub struct Register {
     pub width: u32,
 }
 
+impl Register {
+    /// In its family.
+    pub fn number(self) -> u32 {
+        self.index.0
+    }
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub enum Operand<'a> {
     /// It is negated by `!` or `-`. `selector` is such as `.h1`, or empty.

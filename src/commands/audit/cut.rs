@@ -147,13 +147,10 @@ impl Cut {
         self.places.get(line).filter(|it| it.line > 0).and_then(|_| self.text.lines().nth(line - 1)).map(str::trim)
     }
 
-    /// The same with more instructions before and after some, each on the line of its own.
-    pub fn with_inserted(&self, around: &FxHashMap<usize, [String; 2]>) -> Cut {
-        let line = |(text, number): (&str, usize)| match around.get(&number) {
-            Some([before, after]) => format!("{before}{text}{after}\n"),
-            None => format!("{text}\n"),
-        };
-        Cut { text: self.text.lines().zip(1..).map(line).collect(), ..self.clone() }
+    /// The same with other text on some lines.
+    pub fn with_lines(&self, lines: &FxHashMap<usize, String>) -> Cut {
+        let line = |(text, number)| [lines.get(&number).map_or(text, String::as_str), "\n"];
+        Cut { text: self.text.lines().zip(1..).flat_map(line).collect(), ..self.clone() }
     }
 
     /// The path and the line in the source.

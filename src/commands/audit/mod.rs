@@ -4,6 +4,7 @@
 pub mod accept;
 mod account;
 mod binary;
+mod blocks;
 mod cache;
 mod compare;
 mod cut;

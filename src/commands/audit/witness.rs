@@ -182,7 +182,9 @@ impl<'a> Witnesses<'a> {
         let written = Written::new(pair.interface, inputs, &[&found.tested.watch, &found.control.watch]);
         let (guilt, wrong) = (pair.guilt(found, found.words.first().copied()), wrong_element(pair, found, &written));
         let values = written.numbers().chain(written.elements()).map(|it| it.1).collect();
-        let bug = Symptoms { pair, guilt: &guilt, inputs: values }.known_bug(&self.file.bugs)?;
+        let element = wrong.as_ref().map(|it| [it.expected, it.observed]);
+        let bug = Symptoms { pair, found, guilt: &guilt, inputs: values, element }
+            .known_bug(&self.file.bugs, self.interpreter)?;
         let is_confirmed = !is_defined && bug.map(|it| self.is_confirmed_by_slice(it.0)).transpose()? == Some(true);
         let is_violation = (is_defined || is_confirmed) && !pair.tested.cut.text.contains("activemask");
         let owner = if guilt.instruction.is_some() { pair.tested } else { pair.control };
@@ -296,7 +298,7 @@ impl<'a> Witnesses<'a> {
         };
         Some(match pair.kind {
             Control::Assembler if is_source && own.is_some() && volatile().is_some_and(|it| cures(it, None)) => {
-                "Pass each operand on this line through a volatile variable".into()
+                "Pass each operand on this line through a volatile variable (tried in the PTX)".into()
             }
             Control::Assembler => option([2, 1].into_iter().find(|&it| cures(cut.clone(), Some(it))).unwrap_or(0)),
             Control::Debug => {

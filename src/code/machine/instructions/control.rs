@@ -37,6 +37,9 @@ pub const OPCODES: &[(&str, Reader)] = &[
         f.source(32).map(|_| Action::Nothing)
     }),
     ("LDGDEPBAR", nothing),
+    // These let a later kernel start early, and wait for an earlier one.
+    ("PREEXIT", nothing),
+    ("ACQBULK", nothing),
     ("FENCE", |f| {
         f.ignore(&["S", "G"]);
         f.needs("VIEW").and(f.needs("ASYNC")).map(|()| Action::Nothing)

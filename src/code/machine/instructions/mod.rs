@@ -122,6 +122,11 @@ impl Instruction {
         self.effects.read.iter().flat_map(|&(first, count)| first..first + count).chain(guard)
     }
 
+    /// For a store, the first register of its data.
+    pub fn stored(&self) -> Option<u16> {
+        self.effects.read.last().filter(|_| self.form.starts_with("ST") && !self.text.ends_with("RZ")).map(|it| it.0)
+    }
+
     /// Whether it gives a value as it finds it in memory or in another lane.
     pub fn fetches(&self) -> bool {
         self.form.starts_with("LD") || self.form.starts_with("SHFL")

@@ -1,4 +1,5 @@
-//! Makes a control trap where its result would be undefined, so that such a launch proves nothing.
+//! Makes a control trap where its result would be undefined, so that such a launch proves nothing. Its unset
+//! registers get junk.
 
 use super::super::cut::Cut;
 use super::super::hit::signature;
@@ -81,7 +82,7 @@ pub(super) fn sources<'a>(it: &Instruction<'a>) -> impl Iterator<Item = &'a str>
 pub fn with_checks(cut: &Cut, module: &Module, of_source: bool) -> Cut {
     let has_several_shared = cut.text.matches(".shared .").count() > 1;
     let spaces = Vec::from_iter(["local", "const"].into_iter().chain(has_several_shared.then_some("shared")));
-    let (may_load_bool, mut around) = (!has_no_bool(&cut.symbol), FxHashMap::default());
+    let (may_load_bool, mut lines) = (!has_no_bool(&cut.symbol), FxHashMap::default());
     for it in module.functions.iter().flat_map(|it| it.instructions()) {
         let (place, ty) = (cut.places[it.line], it.opcode.rsplit('.').next().unwrap_or_default());
         let is_compiled = of_source && place.source.is_some() && !place.is_inline_asm;
@@ -97,7 +98,7 @@ pub fn with_checks(cut: &Cut, module: &Module, of_source: bool) -> Cut {
             {
                 block = block.replace(name, &format!("check_{name}"));
             }
-            around.insert(it.line, [block, String::new()]);
+            lines.insert(it.line, block + it.text);
         } else if let (true, "ld", Some(8), [loaded]) =
             (is_compiled && may_load_bool, it.base, it.width(), it.destinations())
             && let (Some(register), Some(name)) =
@@ -105,8 +106,11 @@ pub fn with_checks(cut: &Cut, module: &Module, of_source: bool) -> Cut {
         {
             let check =
                 format!("{{ .reg .pred fails; setp.gt.u{} fails, {name}, 1; @fails trap; }}", register.width.max(16));
-            around.insert(it.line, [String::new(), check]);
+            lines.insert(it.line, format!("{} {check}", it.text));
         }
     }
-    cut.with_inserted(&around)
+    for (line, loads) in module.functions.iter().filter_map(|it| super::unset::junk_for_unset(cut, it)) {
+        lines.insert(line, cut.text.lines().nth(line - 1).unwrap_or_default().to_string() + &loads);
+    }
+    cut.with_lines(&lines)
 }

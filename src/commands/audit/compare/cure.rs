@@ -1,29 +1,38 @@
-//! The PTX that a `volatile` variable in the source would give.
+//! The PTX that `volatile` variables in the source would give.
 
 use super::super::cut::Cut;
 use super::checks::sources;
-use crate::code::ptx::Module;
+use crate::code::ptx::{Module, Operand};
 use rustc_hash::FxHashMap;
 
-/// Each source of the instructions on these lines is stored to volatile memory and loaded again.
+/// Each source of the instructions on these lines is stored to the stack and loaded again. As in the front end, the two
+/// are volatile only from the version of PTX on that allows it there.
 pub fn with_volatile_operands(cut: &Cut, module: &Module, is_meant: impl Fn(usize) -> bool) -> Cut {
-    let mut around = FxHashMap::default();
+    let version = crate::toolchain::version_numbers(module.header.split_whitespace().nth(1).unwrap_or_default());
+    let (space, mut lines) = (if version >= vec![9, 1] { "volatile.local" } else { "local" }, FxHashMap::default());
     for it in module.functions.iter().flat_map(|it| it.instructions()).filter(|it| is_meant(it.line)) {
         let is_plain =
-            it.operands.iter().all(|own| own.members().len() == 1) && !["ld", "call", "bra"].contains(&it.base);
-        let passed = it.operands.iter().skip(1).zip(sources(it)).filter(|_| is_plain).filter_map(|(operand, name)| {
-            let bits = operand
-                .register()
-                .map(|it| it.width)
-                .filter(|it| (16..=64).contains(it) && !name.contains(['.', '-']))?;
-            Some(format!(
-                "st.volatile.local.b{bits} [volatile_copy], {name}; ld.volatile.local.b{bits} {name}, [volatile_copy]; "
-            ))
-        });
-        around.insert(
-            it.line,
-            [format!("{{ .local .align 8 .b8 volatile_copy[8]; {}}}", String::from_iter(passed)), String::new()],
-        );
+            it.operands.iter().all(|own| own.members().len() == 1) && !["ld", "call", "bra", "cvta"].contains(&it.base);
+        let (mut copies, mut operands) =
+            (String::new(), Vec::from_iter(it.text.trim_end_matches(';').split(',').map(String::from)));
+        for ((index, operand), text) in it.operands.iter().enumerate().skip(1).zip(sources(it)).filter(|_| is_plain) {
+            let bits = match operand {
+                Operand::Register { register, is_negated: false, selector: "" } => Some(register.width),
+                Operand::Number(_)
+                    if ["min", "max", "setp", "add", "sub", "and", "or", "xor", "fma"].contains(&it.base) =>
+                {
+                    it.width()
+                }
+                _ => None,
+            };
+            let Some(bits @ (16 | 32 | 64)) = bits.filter(|_| index < 4) else { continue };
+            let (copy, place) = (format!("copy{index}"), format!("[copies+{}]", 8 * index));
+            copies += &format!(
+                ".reg .b{bits} {copy}; st.{space}.b{bits} {place}, {text}; ld.{space}.b{bits} {copy}, {place}; "
+            );
+            operands[index] = copy;
+        }
+        lines.insert(it.line, format!("{{ .local .align 8 .b8 copies[32]; {copies}{}; }}", operands.join(",")));
     }
-    cut.with_inserted(&around)
+    cut.with_lines(&lines)
 }

@@ -75,11 +75,13 @@ impl<'a> Pair<'a> {
                 on_line.extend((it.value.wrapping_add(1) > 2).then_some((it.step.thread, None, it.value)));
             }
             let line_of = |place: u32| self.line(self.tested, self.tested.place(place as usize));
-            let agrees = |it: &Event| {
-                [Some(line_of(it.step.place)), None]
-                    .iter()
-                    .any(|&line| on_line.contains(&(it.step.thread, line, it.value)))
+            // A wrong value may happen to be one that the control has elsewhere.
+            let agrees = |it: &Event, wrong: Option<u32>| {
+                let is_stored = Some(it.value) == wrong && !code[it.step.place as usize].fetches();
+                let has = |line| on_line.contains(&(it.step.thread, line, it.value));
+                !is_stored && (has(Some(line_of(it.step.place))) || has(None))
             };
+            let (store, stored) = (step, word.and_then(|it| tested.word(it)));
             let (mut open, mut seen, mut guilty) = (vec![(index, step)], FxHashSet::default(), step);
             while let Some((index, step)) = open.pop().filter(|_| seen.len() < MOST_VISITS) {
                 let earlier =
@@ -101,7 +103,10 @@ impl<'a> Pair<'a> {
                 // A predicate may be the opposite of the control's, so only what it is made from is judged.
                 let (tests, mut wrong): (Vec<_>, Vec<_>) =
                     sources.into_iter().partition(|&it| own[it].register >= PREDICATES);
-                wrong.retain(|&it| !agrees(&own[it]));
+                let data =
+                    instruction.read().filter(|&it| it < PREDICATES).skip_while(|&it| Some(it) != instruction.stored());
+                let data = Vec::from_iter(data.filter(|_| step == store));
+                wrong.retain(|&it| !agrees(&own[it], stored.filter(|_| data.contains(&own[it].register))));
                 // Of several, what is stored comes last among the operands.
                 if let Some(&next) = wrong.last() {
                     (guilty, open) = (own[next].step, vec![(next, own[next].step)]);
@@ -110,7 +115,9 @@ impl<'a> Pair<'a> {
                 }
             }
             let place = self.tested.place(guilty.place as usize);
-            guilt.place = if place.line == 0 { self.tested.place(step.place as usize) } else { place };
+            // ptxas gives a constant the line of whatever stands near it.
+            let is_constant = code[guilty.place as usize].read().all(|it| it >= PREDICATES);
+            guilt.place = if place.line == 0 || is_constant { self.tested.place(step.place as usize) } else { place };
             guilt.lines.splice(0..0, [line_of(guilty.place), line_of(step.place)]);
             (guilt.instruction, thread) = (Some(guilty.place as usize), guilty.thread);
         }

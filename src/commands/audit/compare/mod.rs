@@ -8,6 +8,7 @@ mod guilty;
 mod pair;
 mod rounding;
 mod simplify;
+mod unset;
 
 pub use build::{Budget, Built, Run};
 pub use checks::{may_assume, with_checks};

@@ -108,24 +108,22 @@ impl<'a> Simplifier<'a> {
         }
     }
 
-    /// From here on, each array is zero but for its listed elements.
+    /// From here on, each array has the type that the kernel uses, and is zero but for its listed elements.
     fn list_elements(&mut self) {
         let inputs = self.inputs();
-        let written = Written::new(self.pair.interface, &inputs, &[&self.best.tested.watch, &self.best.control.watch]);
-        for (index, array) in inputs.arrays.iter().enumerate() {
-            let read = written.read(index).filter(|it| it.1.bits != 0);
-            let cells = Arc::new(BTreeMap::from_iter(read.map(|(index, it)| (index, it.bits as u64))));
-            // An output is shown in the type that the kernel stores.
-            let ty = self.pair.interface.fields[index]
-                .pointee
-                .filter(|it| cells.is_empty() || it.bytes() == array.ty.bytes());
-            let listed = Array { fill: Fill::Same(0), seed: 0, cells, ty: ty.unwrap_or(array.ty), length: None };
-            let is_unused = !inputs.arguments.iter().any(|it| matches!(it, Argument::Pointer(own, _) if *own == index));
-            if !is_unused && !self.attempt(|it| it.arrays[index] = listed.clone()) {
-                // A store of zero that is left out shows only in memory that holds something else.
-                let fill =
-                    Fill::Same(if listed.ty.is_float() { Value::from_f64(listed.ty, 7.0).bits as u64 } else { 7 });
-                self.attempt(|it| it.arrays[index] = Array { fill, ..listed });
+        let typed = inputs.with(|it| {
+            let types = self.pair.interface.fields.iter().map(|it| it.pointee);
+            it.arrays.iter_mut().zip(types).for_each(|(array, ty)| array.ty = ty.unwrap_or(array.ty));
+        });
+        let written = Written::new(self.pair.interface, &typed, &[&self.best.tested.watch, &self.best.control.watch]);
+        for (index, &Array { ty, .. }) in typed.arrays.iter().enumerate() {
+            let element = |(at, _): (i64, Value)| (at, inputs.arrays[index].bits_at(at * ty.bytes() as i64, ty));
+            let cells = Arc::new(BTreeMap::from_iter(written.read(index).map(element)));
+            // A store of zero that is left out shows only in memory that holds something else.
+            let fills = [0, if ty.is_float() { Value::from_f64(ty, 7.0).bits as u64 } else { 7 }];
+            if inputs.arguments.iter().any(|it| matches!(it, Argument::Pointer(own, _) if *own == index)) {
+                let listed = |fill| Array { fill: Fill::Same(fill), seed: 0, cells: cells.clone(), ty, length: None };
+                fills.into_iter().any(|fill| self.attempt(|it| it.arrays[index] = listed(fill)));
             }
         }
     }

@@ -8,23 +8,52 @@ pub use exposure::{is_exposed, is_shared_by_controls, obstacle};
 pub use naming::Symptoms;
 pub use proposals::{Proposed, try_slices};
 
-use crate::expr::lang::{Case, Expr};
-use crate::ops;
+use crate::expr::lang::{Case, Expr, cast};
+use crate::finding::Finding;
+use crate::ops::{self, Op};
 
-/// A slice as it is, and with its choices written as in C++, which is how most rewrites have them.
-fn spellings(case: Case) -> Vec<Case> {
-    fn with_choices(node: &Expr) -> Expr {
-        let Expr::Apply(op, args) = node else { return node.clone() };
-        let mut args = Vec::from_iter(args.iter().map(with_choices));
-        let choice = ops::spelled("?:").find(|it| op.name.starts_with("ptx_selp_") && it.result == op.result);
-        if choice.is_some() {
-            args.rotate_right(1);
-            while args[0].op().is_some_and(|it| it.name == "ptx_not_pred") {
-                args = vec![args[0].args()[0].clone(), args[2].clone(), args[1].clone()];
-            }
-        }
-        Expr::Apply(choice.unwrap_or(op), args)
+/// The same in C++ as far as choices and conversions of integers go.
+fn as_in_source(node: &Expr) -> Expr {
+    let Expr::Apply(op, args) = node else { return node.clone() };
+    let mut args = Vec::from_iter(args.iter().map(as_in_source));
+    let is_cast =
+        op.name.starts_with("ptx_cvt_") && op.meaning() == "integer-cast" && op.name.matches('_').count() == 3;
+    if let Some(plain) = is_cast.then(|| cast(args[0].clone(), op.result)).flatten() {
+        return plain;
     }
-    let other = Case { expr: with_choices(&case.expr), leaves: case.leaves.clone() };
+    let choice = ops::spelled("?:").find(|it| op.name.starts_with("ptx_selp_") && it.result == op.result);
+    if choice.is_some() {
+        args.rotate_right(1);
+        while args[0].op().is_some_and(|it| it.name == "ptx_not_pred") {
+            args = vec![args[0].args()[0].clone(), args[2].clone(), args[1].clone()];
+        }
+    }
+    Expr::Apply(choice.unwrap_or(op), args)
+}
+
+/// A slice as it is, and as most rewrites spell it.
+fn spellings(case: Case) -> Vec<Case> {
+    let other = Case { expr: as_in_source(&case.expr), leaves: case.leaves.clone() };
     if other == case { vec![case] } else { vec![case, other] }
+}
+
+/// Those that do more than change a type, or else all.
+fn chief_ops(all: impl Iterator<Item = &'static Op>) -> Vec<&'static Op> {
+    let (casts, chief): (Vec<_>, Vec<_>) = all.partition(|it| it.only_changes_type());
+    if chief.is_empty() { casts } else { chief }
+}
+
+/// In hundredths, how many of the operations of one of a bug's cases a slice has too. One that is spelled the same adds a
+/// little, and so does one of the same types.
+fn likeness(bug: &Finding, slice: &Case) -> usize {
+    let own = Vec::from_iter(slice.expr.ops());
+    let of_op = |wanted: &&Op| {
+        let alike = own.iter().filter(|it| it.meaning() == wanted.meaning());
+        alike
+            .map(|it| 100 + 10 * usize::from(it.name == wanted.name) + 5 * usize::from(it.params == wanted.params))
+            .max()
+            .unwrap_or(0)
+    };
+    let of_case = |ops: Vec<&'static Op>| ops.iter().map(of_op).sum::<usize>() / ops.len().max(1) + ops.len();
+    bug.examples().map(|it| of_case(chief_ops(it.instance.facts().ops.into_iter()))).max().unwrap_or(0)
 }

@@ -1,30 +1,53 @@
 //! Which known bug gives a wrong value that a whole kernel showed.
+//!
+//! A rewrite is applied to a slice of the control, at the values that the control had there. The bug is named if that gives
+//! the wrong value itself, or if the control stores the wrong value once the slice's result is replaced so.
 
-use super::super::compare::{Control, Guilt, Pair};
+use super::super::compare::{Built, Control, Difference, Guilt, Pair};
 use super::super::place::Place;
 use super::super::slices::{self, MOST_NODES, Placed};
-use super::spellings;
+use super::{likeness, spellings};
+use crate::code::machine::Choices;
+use crate::code::ptx::{Instruction, Module};
 use crate::error::Result;
 use crate::expr::findings::{pattern, rewrite};
 use crate::expr::generate::inputs::cross_product;
-use crate::expr::lang::Case;
+use crate::expr::lang::{Case, Leaf};
 use crate::expr::oracle::nominal;
 use crate::finding::{Finding, Stage};
 use crate::number::{Ty, Value};
+use crate::run::Interpreter;
 use indexmap::IndexSet;
+use std::cmp::Reverse;
 
 /// A slice is tried in these sizes, since a rewrite may need a value to be an input.
-const SIZES: [usize; 4] = [2, 4, MOST_NODES, 16];
-const MOST_SLICES: usize = 120;
-const MOST_VALUES_OF_LEAF: usize = 8;
+const SIZES: [usize; 5] = [1, 2, 4, MOST_NODES, 16];
+const MOST_SLICES: usize = 150;
+const MOST_VALUES_OF_LEAF: usize = 4;
 const MOST_ROWS: usize = 128;
+const MOST_REPLACEMENTS: usize = 10;
+/// In hundredths: how much of one of a bug's own cases a slice must have.
+const LEAST_LIKENESS: usize = 60;
 
-/// What was seen of one wrong word.
+/// What was seen of one difference.
 pub struct Symptoms<'a> {
     pub pair: Pair<'a>,
+    pub found: &'a Difference,
     pub guilt: &'a Guilt<'a>,
     /// The numbers among the arguments, and the elements that were read.
     pub inputs: Vec<Value>,
+    /// The wrong element in the control and in the tested build.
+    pub element: Option<[Value; 2]>,
+}
+
+/// What a bug would make of a slice.
+struct Prediction<'k, 'p> {
+    bug: &'k Finding,
+    placed: &'p Placed,
+    likeness: usize,
+    right: Value,
+    /// `None` for a bug that has a sign in place of a rewrite.
+    wrong: Option<Value>,
 }
 
 /// A register holds a short value with anything above it.
@@ -34,8 +57,22 @@ fn is_among(value: Value, words: impl Iterator<Item = u32> + Clone) -> bool {
         .all(|part| words.clone().any(|it| it & mask == (value.bits >> (32 * part)) as u32))
 }
 
+/// The instruction with more after it, which give its result the wrong value wherever it has the right one.
+fn replacing(it: &Instruction, right: Value, wrong: Value) -> Option<String> {
+    let register = it.destinations().first().and_then(|it| it.register()).filter(|_| it.destinations().len() == 1)?;
+    let name = it.text.split_once(&*it.opcode)?.1.split([',', ';']).next()?.trim();
+    let (bits, right, wrong) = (register.width, right.bits as u64, wrong.bits as u64);
+    let more = match bits {
+        1 => format!("mov.pred {name}, {wrong};"),
+        _ => format!(
+            "{{ .reg .pred is_it; setp.eq.b{bits} is_it, {name}, {right}; @is_it mov.b{bits} {name}, {wrong}; }}"
+        ),
+    };
+    Some(format!("{} {more}", it.text))
+}
+
 impl Symptoms<'_> {
-    /// What a line of the control gave. A line that takes several instructions gives its result last.
+    /// What a line of the control gave, or else any input. A line of several instructions gives its result last.
     fn values_on(&self, line: Option<usize>, ty: Ty) -> Vec<Value> {
         let words = line.and_then(|it| self.guilt.right_values.get(&it)).map_or(&[][..], |it| it);
         let pairs = words.windows(2).rev().flat_map(|it| [[it[0], it[1]], [it[1], it[0]]]);
@@ -44,16 +81,17 @@ impl Symptoms<'_> {
             8 => pairs.map(|[low, high]| u128::from(low) | u128::from(high) << 32).collect(),
             _ => words.iter().rev().map(|&it| it.into()).collect(),
         };
-        let given = self.inputs.iter().filter(|it| it.ty.bytes() == ty.bytes()).map(|it| it.bits).chain([0]);
-        let own = IndexSet::<_>::from_iter(seen.into_iter().map(|it| Value::from_bits(ty, it)));
-        let all = own.into_iter().take(MOST_VALUES_OF_LEAF / 2).chain(given.map(|it| Value::from_bits(ty, it)));
-        IndexSet::<_>::from_iter(all).into_iter().take(MOST_VALUES_OF_LEAF).collect()
+        let given = self.inputs.iter().rev().filter(|it| it.ty.bytes() == ty.bytes()).map(|it| it.bits);
+        let all = IndexSet::<_>::from_iter(
+            seen.into_iter().take(8).chain(given).chain([0]).map(|it| Value::from_bits(ty, it)),
+        );
+        all.into_iter().take(MOST_VALUES_OF_LEAF).collect()
     }
 
     /// The slice at each combination of the values that its leaves may have had, if the control gave its result then.
     fn instances(&self, placed: &Placed, case: &Case) -> Vec<(Case, Value)> {
         let used = Vec::from_iter(case.expr.leaves());
-        let of_leaf = |(number, leaf): (usize, &crate::expr::lang::Leaf)| match leaf.value {
+        let of_leaf = |(number, leaf): (usize, &Leaf)| match leaf.value {
             None if used.contains(&number) => {
                 self.values_on(placed.leaf_lines.iter().find(|it| it.0 == number).map(|it| it.1), leaf.ty)
             }
@@ -61,62 +99,112 @@ impl Symptoms<'_> {
         };
         let lists = Vec::from_iter(case.leaves.iter().enumerate().map(of_leaf));
         let rows = cross_product(&Vec::from_iter(lists.iter().map(Vec::as_slice)), MOST_ROWS);
-        let all_right = self.guilt.right_values.values().flatten().copied();
+        let all_right = self.guilt.right_values.values().flatten().copied().chain([0]);
         let was_given = |right: &Value| right.ty == Ty::Bool || is_among(*right, all_right.clone());
         rows.iter().filter_map(|row| Some((case.at(&row), nominal(&case.expr, &row).filter(was_given)?))).collect()
     }
 
-    /// Whether a rewrite turns what the control computed into what the tested build did.
-    fn is_rewritten(&self, bug: &Finding, placed: &Placed, case: &Case) -> bool {
-        let fitting = Vec::from_iter(
-            bug.curated.rewrites.iter().filter(|it| !pattern::matches(&it.pattern, case, case.expr.nodes()).is_empty()),
-        );
-        let is_seen = |wrong: Value| wrong.ty == Ty::Bool || is_among(wrong, self.guilt.computed.iter().copied());
-        let explains = |(instance, right): &(Case, Value)| {
-            fitting
+    fn predictions<'k, 'p>(&self, bugs: &[&'k Finding], placed: &'p Placed, case: &Case) -> Vec<Prediction<'k, 'p>> {
+        let (instances, mut all) = (std::cell::LazyCell::new(|| self.instances(placed, case)), Vec::new());
+        for (&bug, likeness) in bugs.iter().map(|bug| (bug, likeness(bug, case))).filter(|it| it.1 >= LEAST_LIKENESS) {
+            let mut add = |right, wrong| all.push(Prediction { bug, placed, likeness, right, wrong });
+            for own in bug
+                .curated
+                .rewrites
                 .iter()
-                .flat_map(|it| rewrite::values_under(instance, it))
-                .any(|wrong| wrong.bits != right.bits && is_seen(wrong))
-        };
-        !fitting.is_empty() && self.instances(placed, case).iter().any(explains)
+                .filter(|it| !pattern::matches(&it.pattern, case, case.expr.nodes()).is_empty())
+            {
+                for (instance, right) in instances.iter() {
+                    rewrite::values_under(instance, own)
+                        .into_iter()
+                        .filter(|it| it.bits != right.bits)
+                        .for_each(|it| add(*right, Some(it)));
+                }
+            }
+            for shape in
+                bug.curated.signs.iter().filter_map(|it| it.shape.as_ref().filter(|_| it.constructs.is_empty()))
+            {
+                let fits = |(it, _): &&(Case, Value)| {
+                    likeness >= 100 && rewrite::has_shape(it, shape, pattern::through_casts(&it.expr))
+                };
+                instances.iter().find(fits).into_iter().for_each(|it| add(it.1, None));
+            }
+        }
+        all
     }
 
-    fn has_sign(&self, bug: &Finding, placed: &Placed, case: &Case) -> bool {
-        let shapes = bug.curated.signs.iter().filter_map(|it| it.shape.as_ref().filter(|_| it.constructs.is_empty()));
-        shapes.filter(|it| !pattern::matches(it, case, pattern::through_casts(&case.expr)).is_empty()).any(|shape| {
-            self.instances(placed, case)
-                .iter()
-                .any(|(it, _)| rewrite::has_shape(it, shape, pattern::through_casts(&it.expr)))
-        })
+    /// For each, whether the control stores the wrong words once it has the predicted value.
+    fn reproduce(&self, all: &[&Prediction], module: &Module, interpreter: &Interpreter) -> Result<Vec<bool>> {
+        let (control, Difference { tested, words, .. }) = (&self.pair.control.cut, self.found);
+        let cut = |it: &&Prediction| {
+            let line = it.placed.places[0].line;
+            let instruction = module.functions.iter().flat_map(|it| it.instructions()).find(|it| it.line == line)?;
+            Some(control.with_lines(&[(line, replacing(instruction, it.right, it.wrong?)?)].into_iter().collect()))
+        };
+        let cuts = Vec::from_iter(all.iter().map(cut));
+        let mut builds =
+            Built::all(interpreter, cuts.iter().flatten().map(|it| (it.clone(), Some(0))).collect())?.into_iter();
+        let reproduces = |built: Built| {
+            let run = self.pair.run(
+                &built.module,
+                &tested.inputs,
+                (Choices::default(), 4 * self.found.control.steps),
+                |_| {},
+            );
+            words.first().is_some_and(|&it| run.word(it) == tested.word(it))
+        };
+        Ok(cuts.iter().map(|it| it.as_ref().and_then(|_| builds.next()?.ok()).is_some_and(reproduces)).collect())
     }
 
     /// With the place of the code that it gets wrong, in the control.
-    pub fn known_bug<'k>(&self, bugs: &[&'k Finding]) -> Result<Option<(&'k Finding, Place)>> {
+    pub fn known_bug<'k>(
+        &self,
+        bugs: &[&'k Finding],
+        interpreter: &Interpreter,
+    ) -> Result<Option<(&'k Finding, Place)>> {
         let (control, lines) = (self.pair.control, &self.guilt.lines);
         let is_fit = |bug: &&&Finding| {
             bug.stage == Stage::Undetermined || (bug.stage == Stage::Ptxas) == (self.pair.kind == Control::Assembler)
         };
-        let bugs = Vec::from_iter(bugs.iter().filter(is_fit).copied());
-        if bugs.is_empty() {
-            return Ok(None);
+        let (bugs, module) = (Vec::from_iter(bugs.iter().filter(is_fit).copied()), control.cut.module()?);
+        let is_traced = |it: &Placed| it.places.iter().any(|&own| lines.contains(&self.pair.line(control, own)));
+        let mut all = slices::of(&module, &control.cut.places, if bugs.is_empty() { &[] } else { &SIZES });
+        all.sort_by_cached_key(|it| (!is_traced(it), it.places[0].line.abs_diff(self.guilt.place.line)));
+        let of_slice = |it| {
+            spellings(Placed::case(it))
+                .into_iter()
+                .flat_map(|case| self.predictions(&bugs, it, &case))
+                .collect::<Vec<_>>()
+        };
+        let mut predictions = Vec::from_iter(all.iter().take(MOST_SLICES).flat_map(of_slice));
+        predictions.sort_by_cached_key(|it| {
+            (it.wrong.is_none(), !is_traced(it.placed), Reverse(it.likeness), it.placed.places[0].line)
+        });
+        let (mut seen, mut tried) = (IndexSet::new(), Vec::new());
+        let is_stored = |it: &Prediction| {
+            let alike = |own: Value, stored: Value| (own.bits ^ stored.bits) & own.ty.mask() & stored.ty.mask() == 0;
+            let stored = self
+                .element
+                .filter(|[right, wrong]| is_traced(it.placed) && alike(it.right, *right) && !alike(it.right, *wrong));
+            stored.is_some_and(|[_, wrong]| it.wrong.is_none_or(|own| alike(own, wrong)))
+        };
+        for it in predictions
+            .iter()
+            .filter(|it| seen.insert((it.placed.places[0].line, it.right.bits, it.wrong.map(|it| it.bits))))
+        {
+            if is_stored(it) {
+                tried.push(it);
+                break;
+            }
+            tried.extend(Some(it).filter(|it| it.wrong.is_some() && tried.len() < MOST_REPLACEMENTS));
         }
-        let nearness = |it: &Placed| {
-            it.places
-                .iter()
-                .filter_map(|&own| lines.iter().position(|line| *line == self.pair.line(control, own)))
-                .min()
-        };
-        let mut all = slices::of(&control.cut.module()?, &control.cut.places, &SIZES);
-        all.retain(|it| nearness(it).is_some());
-        all.sort_by_cached_key(|it| (nearness(it).map(|it| it > 0), it.places[0].line));
-        let cases = Vec::from_iter(
-            all.iter().take(MOST_SLICES).flat_map(|it| spellings(it.case()).into_iter().map(move |case| (it, case))),
-        );
-        let first = |test: fn(&Self, &Finding, &Placed, &Case) -> bool| {
-            cases.iter().find_map(|(placed, case)| {
-                Some((*bugs.iter().find(|bug| test(self, bug, placed, case))?, placed.places[0]))
-            })
-        };
-        Ok(first(Symptoms::is_rewritten).or_else(|| first(Symptoms::has_sign)))
+        let stored = tried.pop_if(|it| is_stored(it));
+        let reproduced =
+            tried.iter().zip(self.reproduce(&tried, &module, interpreter)?).find(|it| it.1).map(|it| *it.0);
+        let best = [reproduced, stored]
+            .into_iter()
+            .flatten()
+            .min_by_key(|it| (Reverse(it.likeness), it.placed.places[0].line));
+        Ok(best.map(|it| (it.bug, it.placed.places[0])))
     }
 }

@@ -3,7 +3,7 @@
 use super::super::cut::Cut;
 use super::super::place::Place;
 use super::super::slices::{self, MOST_NODES};
-use super::spellings;
+use super::{chief_ops, spellings};
 use crate::error::Result;
 use crate::expr::findings::pattern;
 use crate::expr::generate::inputs;
@@ -14,7 +14,7 @@ use crate::ops::Op;
 use crate::run::Runner;
 use indexmap::IndexMap;
 
-const SIZES: [usize; 3] = [1, 3, MOST_NODES];
+const SIZES: [usize; 4] = [1, 2, 3, MOST_NODES];
 const MOST_SLICES: usize = 200;
 
 /// A place that has a bug's shape.
@@ -30,7 +30,7 @@ fn own_cases(bug: &Finding) -> Vec<Case> {
 }
 
 fn meanings(expr: &Expr) -> Vec<&'static str> {
-    let mut all = Vec::from_iter(expr.ops().filter(|it| !it.only_changes_type()).map(Op::meaning));
+    let mut all = Vec::from_iter(chief_ops(expr.ops()).into_iter().map(Op::meaning));
     all.sort_unstable();
     all
 }

@@ -47,6 +47,13 @@ impl Array {
         let bits = self.cells.get(&index).copied().unwrap_or_else(|| self.fill.element(self.ty, self.seed, index));
         Value::from_bits(self.ty, bits.into())
     }
+
+    /// What a value of another type has at an offset in bytes.
+    pub fn bits_at(&self, offset: i64, ty: Ty) -> u64 {
+        let size = self.ty.bytes() as i64;
+        let byte = |at: i64| u64::from((self.element(at.div_euclid(size)).bits >> (8 * at.rem_euclid(size))) as u8);
+        (0..ty.bytes() as i64).map(|it| byte(offset + it) << (8 * it)).sum()
+    }
 }
 
 impl Contents for Inputs {

@@ -3,9 +3,9 @@
 //! The two sides of a branch become a choice between their values, and small functions are inlined, so that unoptimised
 //! code reads like the expressions of its source. Values that a loop carries are not followed.
 
-use super::blocks::{Blocks, Paths};
 use super::graph::{Graph, Id, Kind, Node, form, mask};
 use crate::code::ptx::{Function, Instruction, Module, Operand, Register, type_width};
+use crate::commands::audit::blocks::{Blocks, Paths};
 use crate::commands::audit::place::Place;
 use rustc_hash::{FxHashMap, FxHashSet};
 

@@ -157,7 +157,7 @@ impl<'a> Lifter<'a> {
     /// An instruction under a guard as such, and not as a choice. The table has that form for some instructions.
     fn predicated(&mut self, node: &Node, members: &[Id]) -> Option<Expr> {
         let &[guard, inner, before] = node.args.as_slice() else { return None };
-        let is_predicated = node.form() == Some(form::PREDICATED) && members.contains(&inner);
+        let is_predicated = node.form() == Some(form::PREDICATED) && (members.contains(&inner) || members.len() == 1);
         let Step::Row(plain) = self.cutter.steps[inner].filter(|_| is_predicated)? else { return None };
         let (op, is_negated) = ops::with_predicate(plain)?;
         let args = [guard, before].into_iter().chain(self.cutter.graph.nodes[inner].args.iter().copied());

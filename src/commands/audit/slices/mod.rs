@@ -1,6 +1,5 @@
 //! Cuts code into slices: each instruction with the few that lead to it, their other uses and the guarding branch.
 
-mod blocks;
 mod dataflow;
 mod graph;
 mod lift;
