@@ -1,6 +1,5 @@
 // The computation of each known bug of ptxas, in an ordinary kernel, apart from those that were found as whole kernels.
 // A comment names the bug on the line that has it.
-// `audit` must find each, unless the comment goes on to say which of the limits in docs/audit.md the kernel is beyond.
 #include <climits>
 #include <cstring>
 #include <cuda_bf16.h>
@@ -61,11 +60,9 @@ __global__ void not_positive(const unsigned* in, int* count, int n) {
   }
 }
 
-__global__ void below(const unsigned* in, const bool* other, bool* out, int n, bool keeps, unsigned short limit) {
-  EACH(i, n) {
-    bool high, low;
-    out[i] = keeps ? other[i] : (__vibmin_u16x2((unsigned)limit, in[i], &high, &low), high);  // dpx-reads-past-short-parameter, beyond a pattern: its PTX has another shape than the finding's cases
-  }
+__global__ void below(const unsigned* in, bool* out, bool keeps, unsigned short limit) {
+  bool high, low, other = out[1];
+  out[0] = keeps ? other : (__vibmin_u16x2((unsigned)limit, in[2], &high, &low), high);  // dpx-reads-past-short-parameter
 }
 
 __global__ void trace_back(const int* diagonal, const int* left, char* moves, int n) {
@@ -196,7 +193,7 @@ __global__ void peak(const int* in, int* out, int n) {
 __global__ void skip_first(const bool* skips, int* marks, int* out, int divisor) {
   int left = 4;
   if (skips[threadIdx.x]) goto middle;
-  for (; left > 0; left--) {  // two-entry-loop-shares-counter, beyond a pattern: it needs a loop
+  for (; left > 0; left--) {  // two-entry-loop-shares-counter
     marks[threadIdx.x] = 0;
   middle:
     out[threadIdx.x] = 1000 / divisor;
@@ -249,7 +246,7 @@ __global__ void excess(const unsigned* in, u64* totals, int n) {
 }
 
 __global__ void borrows(const long long* a, long long* b, int n) {
-  EACH(i, n) asm("{ .reg .s64 t; sub.cc.s64 t, %1, %2; subc.s64 %0, 0, 0; }" : "=l"(b[i]) : "l"(a[i]), "l"(llabs(b[i])));  // magnitude-of-zero-borrows, beyond a pattern: it needs a carry
+  EACH(i, n) asm("{ .reg .s64 t; sub.cc.s64 t, %1, %2; subc.s64 %0, 0, 0; }" : "=l"(b[i]) : "l"(a[i]), "l"(llabs(b[i])));  // magnitude-of-zero-borrows
 }
 
 __global__ void below_zero(long long* values, int n) {
@@ -344,7 +341,7 @@ __global__ void midpoints(const unsigned* in, unsigned* marks, unsigned* out, in
 __global__ void distances(const uint2* in, signed char* out, int n) {
   EACH(i, n) {
     unsigned low = 3 * in[i].x, high = __umulhi(3, in[i].x) + 3 * in[i].y;
-    asm("sub.cc.u32 %0, -68, %0; subc.u32 %1, 0, %1;" : "+r"(low), "+r"(high));  // negated-product-borrows, beyond a pattern: it needs a carry
+    asm("sub.cc.u32 %0, -68, %0; subc.u32 %1, 0, %1;" : "+r"(low), "+r"(high));  // negated-product-borrows
     out[i] = llabs((u64)high << 32 | low);
   }
 }
@@ -352,7 +349,7 @@ __global__ void distances(const uint2* in, signed char* out, int n) {
 __global__ void fill_unless_negative(double* values, double level, int n) {
   EACH(i, n) {
     double old = values[i];
-    values[i] = __double_as_longlong(-level) < 0 ? old : level;  // double-negated-as-integer, beyond a pattern: its PTX has another shape than the finding's cases
+    values[i] = __double_as_longlong(-level) < 0 ? old : level;  // double-negated-as-integer
   }
 }
 
@@ -371,8 +368,9 @@ __global__ void smaller_pairs(const __half2* a, const __half2* b, unsigned* out,
   }
 }
 
-__global__ void last_bytes(const bool* limits, const double* a, const double* b, unsigned char* out, int n) {
-  EACH(i, n) out[i] = __double_as_longlong(limits[i] ? fmin(a[i], 0.0) : b[i]);  // low-byte-of-double-minimum
+__global__ void last_bytes(double* values, unsigned char* out) {
+  values[4] = fmax(0.0, values[0]);
+  out[0] = __double_as_longlong(out[1] ? fmin(values[2], 0.0) : values[3]);  // low-byte-of-double-minimum
 }
 
 __global__ void pages_below(long long* out, long long offset, int n) {
@@ -439,7 +437,7 @@ __global__ void count_turns(const bool* resumes, int* marks, unsigned* out) {
     marks[threadIdx.x] = 0;
     goto inside;
   }
-  for (; turns < 1; ++turns) {  // two-entry-loop-counts-twice, beyond a pattern: it needs a loop
+  for (; turns < 1; ++turns) {  // two-entry-loop-counts-twice
     marks[threadIdx.x] = 0;
   inside:;
   }
@@ -451,7 +449,7 @@ __global__ void tag_on_top(const u64* tags, u64* keys, int n) {
 }
 
 __global__ void carry_of_nothing(const unsigned* in, unsigned* out, int n) {
-  EACH(i, n) asm("{ .reg .b32 t; shl.b32 t, %1, 3; shl.b32 t, t, 29; add.cc.u32 t, t, 1; addc.u32 %0, %0, %1; }" : "+r"(out[i]) : "r"(in[i]));  // carry-from-zero, beyond a pattern: it needs a carry
+  EACH(i, n) asm("{ .reg .b32 t; shl.b32 t, %1, 3; shl.b32 t, t, 29; add.cc.u32 t, t, 1; addc.u32 %0, %0, %1; }" : "+r"(out[i]) : "r"(in[i]));  // carry-from-zero
 }
 
 __global__ void mask_as_byte(const unsigned short* a, const unsigned short* b, int* out, int n) {
@@ -463,7 +461,7 @@ __global__ void both_magnitudes(const float* in, unsigned* out, int n) {
 }
 
 __global__ void add_back(const unsigned* a, const unsigned* b, unsigned* out, int n) {
-  EACH(i, n) asm("{ .reg .b32 t, w; sub.cc.u32 t, %1, %2; subc.u32 w, 0, 0; neg.s32 w, w; add.cc.u32 t, %1, %0; addc.u32 %0, %1, w; }" : "+r"(out[i]) : "r"(a[i]), "r"(b[i]));  // negated-borrow-is-added, beyond a pattern: it needs a carry
+  EACH(i, n) asm("{ .reg .b32 t, w; sub.cc.u32 t, %1, %2; subc.u32 w, 0, 0; neg.s32 w, w; add.cc.u32 t, %1, %0; addc.u32 %0, %1, w; }" : "+r"(out[i]) : "r"(a[i]), "r"(b[i]));  // negated-borrow-is-added
 }
 
 __global__ void biased_distance(const short* in, short* out, int bias, int n) {
@@ -480,7 +478,7 @@ __global__ void least_message(const unsigned* a, const unsigned* b, __nv_bfloat1
 
 __global__ void ever_idle(const int* in, int* out) {
   int load = in[threadIdx.x], was_idle = 0, was_busy = 0;
-  for (int round = 0; round < 8; round++) {  // shuffled-constant-decides-branch, beyond a pattern: it needs an instruction that a pattern does not hold
+  for (int round = 0; round < 8; round++) {  // shuffled-constant-decides-branch
     if (load < 1) was_idle = 1; else was_busy = 1;
     load = __shfl_xor_sync(~0u, 1, 0);
   }
@@ -503,8 +501,10 @@ __global__ void within_or_free(const int* a, const int* b, unsigned* out, int n)
   EACH(i, n) asm("{ .reg .pred p; setp.ne.u32 p, %0, 0; set.eq.or.u32.u16 %0, %1, 0, !p; }" : "+r"(out[i]) : "h"((unsigned short)(a[i] > b[i])));  // inverted-test-inverts-its-predicate
 }
 
-__global__ void empty_as_whole(const u64* in, long long* out, int n) {
-  EACH(i, n) { u64 empty; asm("cnot.b64 %0, %1;" : "=l"(empty) : "l"(in[i])); out[i] = (long long)__longlong_as_double(empty); }  // cnot-bits-taken-for-float-one
+__global__ void empty_as_whole(const u64* in, long long* out) {
+  u64 empty;
+  asm("cnot.b64 %0, %1;" : "=l"(empty) : "l"(in[threadIdx.x]));
+  out[threadIdx.x] = (long long)__longlong_as_double(empty);  // cnot-bits-taken-for-float-one
 }
 
 __global__ void equal_as_word(const unsigned short* a, const unsigned short* b, unsigned* out, int n) {
@@ -516,11 +516,13 @@ __global__ void penalty(const unsigned short* a, const unsigned short* b, unsign
 }
 
 __global__ void tagged_sum(const unsigned* in, unsigned* out, int n) {
-  EACH(i, n) asm("{ .reg .b32 t; shl.b32 t, %1, 1; add.cc.u32 t, t, 1; addc.u32 %0, %0, %0; }" : "+r"(out[i]) : "r"(in[i] & 1));  // disjoint-sum-carries, beyond a pattern: it needs a carry
+  EACH(i, n) asm("{ .reg .b32 t; shl.b32 t, %1, 1; add.cc.u32 t, t, 1; addc.u32 %0, %0, %0; }" : "+r"(out[i]) : "r"(in[i] & 1));  // disjoint-sum-carries
 }
 
-__global__ void negated_flag_bits(const double* a, const double* b, int* out, int n) {
-  EACH(i, n) { float flag; asm("set.ge.f32.f64 %0, %1, %2;" : "=f"(flag) : "d"(a[i]), "d"(b[i])); out[i] = -__float_as_int(flag); }  // set-bits-negated-as-float
+__global__ void negated_flag_bits(const double* a, const double* b, int* out) {
+  float flag;
+  asm("set.ge.f32.f64 %0, %1, %2;" : "=f"(flag) : "d"(a[threadIdx.x]), "d"(b[threadIdx.x]));
+  out[threadIdx.x] = -__float_as_int(flag);  // set-bits-negated-as-float
 }
 
 __global__ void rounded_sign_bits(const unsigned short* in, __nv_bfloat16* out, int n) {
@@ -532,5 +534,5 @@ __global__ void parity_of_square(const unsigned* in, unsigned* out, int n) {
 }
 
 __global__ void flip_low_half(const unsigned* in, unsigned* out, int n) {
-  EACH(i, n) asm("{ .reg .b16 l, h; .reg .b32 t, u; .reg .b64 w; not.b32 t, %1; mov.b32 u, 0; mov.b64 w, {t, u}; mov.b64 {t, u}, w; and.b32 t, t, 65535; cvt.u16.u32 l, t; mov.b32 {_, h}, %1; mov.b32 %0, {l, h}; }" : "=r"(out[i]) : "r"(in[i]));  // complement-lost-between-halves
+  EACH(i, n) asm("{ .reg .b16 l, h; .reg .b32 t, u; .reg .b64 w; not.b32 t, %1; mov.b32 u, 0; mov.b64 w, {t, u}; mov.b64 {t, u}, w; and.b32 t, t, 65535; cvt.u16.u32 l, t; mov.b32 {_, h}, %1; cvt.u32.u16 u, h; cvt.u16.u32 h, u; mov.b32 %0, {l, h}; }" : "=r"(out[i]) : "r"(in[i]));  // complement-lost-between-halves
 }

@@ -11,6 +11,7 @@ fn kernel(Audited { input, target, report, differences: [hits, undecided] }: &Au
         Status::Compared(it) => json!({
             "status": "compared", "launches": it.launches, "debug_launches": it.debug_launches, "own_launches": it.own_launches,
             "reached": it.reached, "reachable": it.reachable, "cut_short": it.was_cut_short,
+            "discarded": it.discarded, "explained": it.explained,
         }),
         Status::StoresNothing => json!({ "status": "stores-nothing" }),
         Status::NotRun(reason) => json!({ "status": "not-run", "reason": reason }),

@@ -65,12 +65,12 @@ fn outcome(Audited { report, differences: [hits, undecided], .. }: &Audited) -> 
     let found = [(*hits, "hit", "hits"), (*undecided, "undecided difference", "undecided differences")];
     let found: String =
         found.iter().filter(|it| it.0 > 0).map(|&(count, one, several)| counted(count, one, several) + "; ").collect();
-    let Comparison { launches, debug_launches, reached, reachable, own_launches, was_cut_short } = match &report.status
-    {
-        Status::Compared(it) => it,
-        Status::StoresNothing => return format!("{found}it stores nothing to global memory"),
-        Status::NotRun(why) => return format!("{found}not run: {why}"),
-    };
+    let Comparison { launches, debug_launches, reached, reachable, own_launches, was_cut_short, .. } =
+        match &report.status {
+            Status::Compared(it) => it,
+            Status::StoresNothing => return format!("{found}it stores nothing to global memory"),
+            Status::NotRun(why) => return format!("{found}not run: {why}"),
+        };
     let other = if found.is_empty() { "" } else { "other " };
     let launches = counted(*launches, &format!("{other}launch"), &format!("{other}launches"));
     let notes = [

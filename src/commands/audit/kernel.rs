@@ -11,6 +11,7 @@ use crate::error::{CompileFailure, Error, Result};
 use crate::finding::{Counts, Stage};
 use crate::run::Interpreter;
 use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
 use std::time::Instant;
 
 /// An invented launch may take each warp so many times through the code, within these bounds for all warps together.
@@ -31,6 +32,9 @@ pub struct Comparison {
     pub reachable: usize,
     pub own_launches: usize,
     pub was_cut_short: bool,
+    /// How many launches proved nothing, and how many had differences that a rule explains, by the reason.
+    pub discarded: BTreeMap<String, usize>,
+    pub explained: BTreeMap<String, usize>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -188,14 +192,14 @@ impl<'a> KernelAudit<'a> {
             ..first
         })));
         let seed = xxhash_rust::xxh3::xxh3_64_with_seed(cut.symbol.as_bytes(), file.settings.seed);
-        let mut explorer = Explorer::new(Inventor { interface, rng: fastrand::Rng::with_seed(seed) }, reachable);
+        let mut explorer = Explorer::new(Inventor::new(interface, seed), reachable);
         let checked = std::cell::OnceCell::new();
         let mut witnesses = Witnesses::new(file, interpreter, &checked);
         let own_launches = self.run_own_launches(&pairs, &mut explorer, &mut witnesses)?;
         while let Some((index, difference)) = explorer.next_difference(&pairs) {
             let before = budget.work();
             witnesses.follow(pairs[index], &difference, false)?;
-            explorer.work_elsewhere += budget.work() - before;
+            explorer.tally.work_elsewhere += budget.work() - before;
             // One undecided difference is enough, so further launches must keep to what is defined.
             if let (Some(Ok(control)), true) =
                 (checked.get(), witnesses.hits.iter().any(|it| it.verdict == Verdict::Undecided))
@@ -203,7 +207,7 @@ impl<'a> KernelAudit<'a> {
                 pairs[1] = Pair { control, ..pairs[1] };
             }
         }
-        let ((reached, reachable), [launches, debug_launches]) = (explorer.reach(), explorer.launches);
+        let ((reached, reachable), [launches, debug_launches]) = (explorer.reach(), explorer.tally.launches);
         let comparison = Comparison {
             launches,
             debug_launches,
@@ -211,6 +215,8 @@ impl<'a> KernelAudit<'a> {
             reachable,
             own_launches,
             was_cut_short: budget.was_cut_short(),
+            discarded: explorer.tally.discarded.clone(),
+            explained: explorer.tally.explained.clone(),
         };
         self.report.hits.append(&mut witnesses.hits);
         if launches > 0 || !self.report.hits.is_empty() {
@@ -222,7 +228,8 @@ impl<'a> KernelAudit<'a> {
         } else if !interface.writes_global_memory {
             return Ok(Status::StoresNothing);
         }
-        let commonest = explorer.discarded.iter().max_by_key(|(why, count)| (why.contains("does not know"), **count));
+        let commonest =
+            explorer.tally.discarded.iter().max_by_key(|(why, count)| (why.contains("does not know"), **count));
         Ok(Status::NotRun(match commonest {
             _ if budget.was_cut_short() => "no launch was compared within --kernel-time".into(),
             Some((why, 1..)) => format!("no launch could be compared: {why}"),
@@ -260,7 +267,7 @@ impl<'a> KernelAudit<'a> {
                 compared += usize::from(index == 0);
                 let difference: Option<Box<Difference>> = explorer.note(index, &reached, outcome).1;
                 difference.iter().try_for_each(|it| witnesses.follow(pair, it, true))?;
-                explorer.work_elsewhere += pair.budget.work() - before;
+                explorer.tally.work_elsewhere += pair.budget.work() - before;
                 if difference.is_some() {
                     break;
                 }

@@ -70,6 +70,8 @@ pub enum Outcome {
     Same {
         stores: bool,
         reads_unset_shared: bool,
+        /// The rules that words which differed fell under.
+        explained_by: Vec<&'static str>,
     },
     /// The launch proves nothing, for a reason that reads after "in every launch".
     Discarded(String),
@@ -210,7 +212,7 @@ impl Pair<'_> {
         );
         let control = self.run_control(unfused[1].as_ref().unwrap_or(&self.control.module), &inputs, most_steps)?;
         let reads_unset_shared = control.watch.hazards.as_ref().is_some_and(|it| it.reads_unset_shared);
-        let same = Outcome::Same { stores: control.written().next().is_some(), reads_unset_shared };
+        let (stores, mut explained_by) = (control.written().next().is_some(), Vec::new());
         let mut found = Difference { words: self.differing(&tested, &control), tested, control };
         if !found.is_explained() && unfused.iter().any(Option::is_some) {
             let tested = self.run(&self.tested.module, &inputs, (Choices::default(), self.most_steps), |_| {});
@@ -223,12 +225,24 @@ impl Pair<'_> {
             found.words.retain(|it| as_built.binary_search(it).is_ok());
             found = Difference { tested, control, ..found };
         }
-        for rule in [Pair::drop_unset, Pair::drop_freedoms, Pair::drop_rounding, Pair::check_order] {
+        let rules: [(_, fn(&Self, &mut Difference) -> Checked<()>); 4] = [
+            ("unset values or addresses", Pair::drop_unset),
+            ("NaN payloads, scales or flushing", Pair::drop_freedoms),
+            ("rounding", Pair::drop_rounding),
+            ("order", Pair::check_order),
+        ];
+        for (name, rule) in rules {
+            let before = found.words.len();
             if !found.is_explained() {
                 rule(self, &mut found)?;
             }
+            explained_by.extend((found.words.len() < before).then_some(name));
         }
-        Ok(if found.is_explained() { same } else { Outcome::Differs(Box::new(found)) })
+        Ok(if found.is_explained() {
+            Outcome::Same { stores, reads_unset_shared, explained_by }
+        } else {
+            Outcome::Differs(Box::new(found))
+        })
     }
 
     /// What depends on registers and memory that were never written, or on where the arrays lie.

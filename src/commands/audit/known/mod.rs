@@ -50,7 +50,10 @@ fn likeness(bug: &Finding, slice: &Case) -> usize {
     let of_op = |wanted: &&Op| {
         let alike = own.iter().filter(|it| it.meaning() == wanted.meaning());
         alike
-            .map(|it| 100 + 10 * usize::from(it.name == wanted.name) + 5 * usize::from(it.params == wanted.params))
+            .map(|it| {
+                100 + 10 * usize::from(it.name == wanted.name)
+                    + 5 * usize::from(it.params.first() == wanted.params.first())
+            })
             .max()
             .unwrap_or(0)
     };

@@ -108,12 +108,9 @@ impl Symptoms<'_> {
         let (instances, mut all) = (std::cell::LazyCell::new(|| self.instances(placed, case)), Vec::new());
         for (&bug, likeness) in bugs.iter().map(|bug| (bug, likeness(bug, case))).filter(|it| it.1 >= LEAST_LIKENESS) {
             let mut add = |right, wrong| all.push(Prediction { bug, placed, likeness, right, wrong });
-            for own in bug
-                .curated
-                .rewrites
-                .iter()
-                .filter(|it| !pattern::matches(&it.pattern, case, case.expr.nodes()).is_empty())
-            {
+            // A slice has no statements, so a rewrite that needs some says too little of it.
+            let rewrites = bug.curated.rewrites.iter().filter(|it| it.constructs.iter().all(|it| it == "ptx"));
+            for own in rewrites.filter(|it| !pattern::matches(&it.pattern, case, case.expr.nodes()).is_empty()) {
                 for (instance, right) in instances.iter() {
                     rewrite::values_under(instance, own)
                         .into_iter()

@@ -1,7 +1,7 @@
 //! What a kernel's PTX tells of how it may be launched: which parts of its parameters are pointers, and to what.
 
 use super::super::cut::Cut;
-use crate::code::ptx::{Function, Instruction, Module, Operand, Register, Statement};
+use crate::code::ptx::{Function, Instruction, Module, Operand, Register, Statement, type_width};
 use crate::number::Ty;
 use indexmap::IndexSet;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -51,9 +51,18 @@ fn integer(bytes: usize) -> Ty {
 
 /// That of the instruction's sources, if they are floats.
 fn float_type(instruction: &Instruction) -> Option<Ty> {
+    float_named(instruction.opcode.rsplit('.').next()?)
+}
+
+/// The same for its result.
+fn float_result(instruction: &Instruction) -> Option<Ty> {
+    let is_test = ["set", "setp", "testp", "st", "red"].contains(&instruction.base);
+    float_named(instruction.opcode.split('.').find(|it| !is_test && type_width(it).is_some())?)
+}
+
+fn float_named(name: &str) -> Option<Ty> {
     let names = [("f32", Ty::F32), ("f64", Ty::F64), ("f16", Ty::F16), ("bf16", Ty::BF16)];
-    let last = instruction.opcode.rsplit('.').next()?.trim_end_matches("x2");
-    names.iter().find(|it| it.0 == last).map(|it| it.1)
+    names.iter().find(|it| it.0 == name.trim_end_matches("x2")).map(|it| it.1)
 }
 
 fn registers<'a>(operands: &'a [Operand]) -> impl Iterator<Item = Register> + 'a {
@@ -82,6 +91,8 @@ impl Uses {
             let ty = float_type(it)
                 .or_else(|| registers(results).find_map(|own| uses.floats.get(&own).copied()).filter(|_| passes_on));
             uses.floats.extend(ty.into_iter().flat_map(|ty| registers(sources).map(move |own| (own, ty))));
+            let made = float_result(it).into_iter().flat_map(|ty| registers(results).map(move |own| (own, ty)));
+            uses.floats.extend(made);
             for (register, position) in
                 uses.loaded_fields(kernel, it).filter(|_| it.width() == Some(64)).collect::<Vec<_>>()
             {

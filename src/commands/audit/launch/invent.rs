@@ -9,14 +9,43 @@ const FIRST_SIZES: [u64; 6] = [64, 1, 256, 2, 33, 4096];
 const TYPES: [Ty; 8] = [Ty::U8, Ty::I16, Ty::I32, Ty::I64, Ty::F16, Ty::BF16, Ty::F32, Ty::F64];
 /// No kernel needs more registers than so many threads may have, unless it states a bound.
 const MOST_UNBOUNDED_THREADS: u32 = 256;
+const ALIGNMENT: u64 = 16;
 
 pub struct Inventor<'a> {
     pub interface: &'a Interface,
     pub rng: Rng,
+    /// For each field, whether an odd value of it has led to a misaligned access.
+    pub is_stride: Vec<bool>,
 }
 
 impl Inventor<'_> {
     pub const FIRST_LAUNCHES: usize = FIRST_SIZES.len();
+
+    pub fn new(interface: &Interface, seed: u64) -> Inventor<'_> {
+        Inventor { interface, rng: Rng::with_seed(seed), is_stride: vec![false; interface.fields.len()] }
+    }
+
+    /// With the integers and the offsets of the fields that `is_meant` takes made multiples of the widest access.
+    pub fn with_strides_rounded(&self, mut inputs: Inputs, is_meant: impl Fn(usize) -> bool) -> Inputs {
+        for (index, field) in self.interface.fields.iter().enumerate().filter(|it| is_meant(it.0)) {
+            match &mut inputs.arguments[index] {
+                Argument::Number(bits)
+                    if field.ty.is_integer() && field.ty.bytes() >= 4 && !bits.is_multiple_of(ALIGNMENT) =>
+                {
+                    *bits = bits.wrapping_mul(ALIGNMENT) & field.ty.mask() as u64
+                }
+                Argument::Pointer(_, offset) => *offset = 0,
+                Argument::Number(_) => {}
+            }
+        }
+        inputs
+    }
+
+    /// Now and then a stride stays as it is, since the kernel may have code for that.
+    fn finished(&mut self, inputs: Inputs) -> Inputs {
+        let is_kept = self.one_in(12);
+        self.with_strides_rounded(inputs, |it| self.is_stride[it] && !is_kept)
+    }
 
     fn pick<T: Copy>(&mut self, list: &[T]) -> T {
         list[self.rng.usize(..list.len())]
@@ -179,7 +208,7 @@ impl Inventor<'_> {
             inputs.arrays[index] = self.array(field);
             inputs.arrays[index].fill = shared.clone().unwrap_or(inputs.arrays[index].fill.clone());
         }
-        inputs
+        self.finished(inputs)
     }
 
     /// With a few changes, and new values in its arrays. `has_faulted` says that a number may have been a pointer.
@@ -206,6 +235,6 @@ impl Inventor<'_> {
                 _ => inputs.arguments[index] = self.argument(index, &inputs, 1),
             }
         }
-        inputs
+        self.finished(inputs)
     }
 }
