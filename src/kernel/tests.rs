@@ -179,3 +179,14 @@ fn kernels_that_hold_a_frequent_bug_wait_while_others_are_shrunk() {
     assert_eq!(next(2, Room { repeats: 1, ..Room::for_any(40) }), (1, others));
     assert_eq!(next(2, Room { of_one_strategy: 3, ..Room::for_any(40) }), (0, 3));
 }
+
+#[test]
+fn a_launch_with_three_dimensions_a_struct_and_a_sparse_array_reads_as_it_prints() {
+    let comments = "int n = 4; float x[900] = {1, [800] = 2}; k<<<dim3(2, 3), dim3(4, 1, 2), 64>>>({n, n, x + 1}, x); right x = {[3] = 1};";
+    let case = KernelCase::parse(&format!("void k();\n{} {comments}", super::MARK)).unwrap();
+    let (launch, text) = (&case.launch, case.to_string());
+    assert_eq!((launch.grid, launch.block, launch.variables[1].first_value(800).to_f64()), ([2, 3, 1], [4, 1, 2], 2.0));
+    assert!(launch.check_sizes(&[16, 8]).is_ok() && launch.check_sizes(&[8, 8]).is_err() && text.len() < 400, "{text}");
+    assert_eq!(KernelCase::parse(&text).unwrap().launch, *launch);
+    assert!(KernelCase::parse(&text.replace("dim3(4, 1, 2)", "dim3(64, 1, 32)")).is_err());
+}

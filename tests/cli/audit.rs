@@ -1,6 +1,7 @@
 //! `cufold audit`, without a GPU.
 
 use super::*;
+use serde_json::json;
 
 const KERNELS: &str = "#include \"limits.cuh\"
 __global__ void tone_map(float* pixels, int n) {
@@ -21,7 +22,7 @@ fn project(high: &str) -> Scratch {
 }
 
 pub fn audit(scratch: &Scratch, args: &[&str]) -> Ran {
-    scratch.run(&[&["audit", "--no-gpu", "--json"], args].concat())
+    scratch.run(&[&["audit", "--no-gpu", "--no-cache", "--json"], args].concat())
 }
 
 /// The bug, the kernel and the line of each hit.
@@ -35,63 +36,6 @@ pub fn names(ran: &Ran) -> Vec<String> {
     hits(ran).into_iter().map(|(name, ..)| name).collect()
 }
 
-/// The comments that end the lines of `affected.cu` which have a bug, each with its line.
-fn marks() -> impl Iterator<Item = (&'static str, u64)> {
-    let lines = include_str!("../data/affected.cu").lines().zip(1..);
-    lines.filter_map(|(line, number)| Some((line.split_once("  // ")?.1, number)))
-}
-
-/// The bugs that those comments name.
-pub fn marked_bugs() -> Vec<(String, u64)> {
-    marks().map(|(mark, line)| (mark.split(',').next().unwrap().into(), line)).collect()
-}
-
-#[test]
-fn the_bugs_of_ptxas_are_found_in_ordinary_kernels_and_only_in_the_releases_that_have_them() {
-    let (scratch, file) = (Scratch::new(), in_project("tests/data/affected.cu"));
-    let marked = marked_bugs();
-    for release in ["13.0.88", new_toolkit()] {
-        let known = scratch.run(&["known", "--json", "--nvcc", release]).json();
-        // No pattern holds a whole kernel, and the summary says so of each.
-        let is_kernel = |it: &&Json| it["program"].as_str().is_some_and(|text| text.contains("// cufold-run:"));
-        let (kernels, of_ptxas): (Vec<_>, Vec<_>) =
-            known.iter().filter(|it| it["stage"] == "ptxas").partition(is_kernel);
-        assert!(of_ptxas.iter().all(|it| marked.iter().any(|(name, _)| it["name"] == *name)), "a bug has no kernel");
-        let has_status = |name: &str, status| of_ptxas.iter().any(|it| it["name"] == name && it["status"] == status);
-        let ran = audit(&scratch, &[&file, "--nvcc", release]).exits(1);
-        let found: Vec<_> = hits(&ran).into_iter().map(|(name, _, line)| (name, line)).collect();
-        for name in kernels.iter().filter(|it| it["status"] == "present").map(|it| it["name"].as_str().unwrap()) {
-            assert!(
-                ran.summary()["not_looked_for"][name].as_str().is_some_and(|it| it.contains("whole kernel")),
-                "{name}"
-            );
-        }
-        // The lines of two findings also match another finding of the same bug.
-        let also = [
-            ("converted-test-taken-as-integer", "set-to-half-gives-integer"),
-            ("exp-of-llabs-is-zero", "magnitude-sign-from-high-word"),
-        ];
-        let is_marked = |hit: &(String, u64)| {
-            marked.contains(hit) || also.iter().any(|it| it.1 == hit.0 && marked.contains(&(it.0.into(), hit.1)))
-        };
-        assert!(found.iter().all(|hit| is_marked(hit) && !has_status(&hit.0, "absent")), "{release}: {found:?}");
-        let (needed, not_needed): (Vec<_>, Vec<_>) =
-            marks().partition(|(mark, _)| !mark.contains(", beyond a pattern: "));
-        let is_missed =
-            |&&(name, line): &&(&str, u64)| has_status(name, "present") && !found.contains(&(name.into(), line));
-        assert_eq!(Vec::from_iter(needed.iter().filter(is_missed)), [&("", 0); 0], "{release}");
-        // A bug that no pattern can hold is found in another way, or the summary says why it was not looked for.
-        for (name, reason) in not_needed.iter().filter_map(|(mark, _)| mark.split_once(", beyond a pattern: it needs "))
-        {
-            let is_named = ran.summary()["not_looked_for"][name].as_str().is_some_and(|why| why.contains(reason));
-            assert!(
-                is_named || !has_status(name, "present") || found.iter().any(|it| it.0 == name),
-                "{release}: {name}"
-            );
-        }
-    }
-}
-
 #[test]
 fn a_hit_says_what_was_shown_and_can_be_accepted() {
     let (scratch, flags) = (project("1.0f"), "--flags=-I'my headers'");
@@ -101,14 +45,17 @@ fn a_hit_says_what_was_shown_and_can_be_accepted() {
         hits(&ran),
         [("clamp-of-nan".into(), "tone_map".into(), 4), ("guarded-subtraction".into(), "overrun".into(), 7)]
     );
-    for (hit, is_accepted) in ran.json().iter().zip([false, true]) {
-        assert_eq!((&hit["verdict"], &hit["compiled_code"]), (&"suspected".into(), &"same".into()), "{hit}");
-        assert!(
-            hit["accepted"] == is_accepted
-                && hit["workaround"].is_string()
-                && hit["file"].as_str().unwrap().ends_with("/k.cu")
-        );
-    }
+    let (clamp, subtraction) = (&ran.json()[0], &ran.json()[1]);
+    let wanted = json!({
+        "verdict": "violation", "stage": "ptxas", "source": "interpreted", "output": "pixels[0]", "observed": "0x00000000",
+        "expected": "0x3f800000", "inputs": ["<<<1, 1>>>, n = 1, pixels[0] = nan"], "takes": ["a NaN"], "accepted": false,
+        "compiled_code": null,
+    });
+    wanted.as_object().unwrap().iter().for_each(|(field, value)| assert_eq!(&clamp[field], value, "{field}"));
+    let has = |hit: &Json, field: &str, words: &str| hit[field].as_str().unwrap().contains(words);
+    assert!(has(clamp, "instruction", "FADD.SAT") && has(clamp, "workaround", "volatile") && has(clamp, "file", "/k.cu"), "{clamp}");
+    assert!(has(clamp, "releases", "no fix is known") && has(clamp, "shown", "PTX ISA"), "{clamp}");
+    assert!(subtraction["accepted"] == true && subtraction["stage"] == "optimiser" && has(subtraction, "example", "with -G"));
     let sarif: Json = serde_json::from_str(&scratch.read("hits.sarif")).unwrap();
     let results = &sarif["runs"][0]["results"];
     let region = serde_json::json!({ "startLine": 4, "startColumn": 1, "endLine": 4, "endColumn": 53 });
@@ -124,7 +71,7 @@ fn a_hit_says_what_was_shown_and_can_be_accepted() {
         .run(&["audit", "k.cu", flags, "--no-gpu", "--sarif", "hits.sarif", "--accept", "guarded-subtraction"])
         .exits(0)
         .stdout;
-    for words in ["k.cu:4: suspected, accepted: clamp-of-nan, in tone_map", "It was not run", "not looked for, since"] {
+    for words in ["k.cu:4: violation, accepted: clamp-of-nan, in tone_map", "tone_map: 1 hit; no difference in", "not looked for, since"] {
         assert!(text.contains(words), "{words}: {text}");
     }
 }
@@ -168,26 +115,148 @@ fn compile_commands_ptx_and_binaries_are_audited() {
 }
 
 #[test]
-fn a_wrong_constant_is_a_violation_even_with_the_known_bugs_hidden() {
+fn a_hit_is_saved_as_a_kernel_that_fails_again_even_with_the_known_bugs_hidden() {
     let scratch = Scratch::new();
-    scratch.write("k.cu", format!("__global__ void k(long long* sums) {{\n  sums[threadIdx.x] += {LLRINT_BUG};\n}}\n"));
+    let kernel = "struct Sums { int count; long long* at; };\n__global__ void k(Sums sums) {\n  if (threadIdx.y == 1 && sums.count) sums.at[70 * threadIdx.x + 5000] += BUG;\n}\n";
+    scratch.write("k.cu", kernel.replace("BUG", LLRINT_BUG));
     let ran = audit(&scratch, &["k.cu", "--baseline", "none", "--out", "found"]).exits(1);
-    assert_eq!((hits(&ran), ran.violations().len()), (vec![(String::new(), "k".into(), 2)], 1));
-    assert_eq!(scratch.findings("found").len(), 1);
+    assert_eq!((hits(&ran), ran.violations().len()), (vec![(String::new(), "k".into(), 3)], 1));
+    let [folder] = &scratch.findings("found")[..] else { panic!("{}", ran.stdout) };
+    let finding: Json = serde_json::from_str(&scratch.read(&format!("found/{folder}/finding.json"))).unwrap();
+    assert!(finding["case_kind"] == "kernel" && finding["observed"] == ran.json()[0]["observed"], "{finding}");
+    assert!(finding.to_string().contains("<<<1, dim3(1, 2, 1)>>>({sums_at0, "), "{finding}");
+    let again = scratch.run(&["replay", &format!("found/{folder}"), "--no-gpu", "--json"]).exits(1).violations();
+    assert_eq!(again[0]["observed"], finding["observed"]);
+    scratch.shell(&format!("nvcc -arch=sm_90 -c found/{folder}/repro.cu")).exits(0);
 
     let args = ["fuzz", "--from", "k.cu", "--no-gpu", "--seed", "1", "--batches", "1", "--json"];
     let found = scratch.run(&args).exits(0).violations();
     assert!(found.iter().any(|it| it["known_as"] == "rint-to-integer-above-half"), "{found:?}");
 }
 
+/// The status of each kernel, by its name.
+pub fn statuses(ran: &Ran) -> Vec<(String, String)> {
+    let status = |it: &Json| [&it["name"], &it["status"]].map(|it| it.as_str().unwrap().to_string()).into();
+    ran.summary()["results"].as_array().unwrap().iter().map(status).collect()
+}
+
+#[test]
+fn right_code_that_looks_like_a_known_bug_is_no_hit() {
+    let scratch = Scratch::new();
+    scratch.write("offsets.cu", "__global__ void offset(const int* flags, int* out) { out[threadIdx.x] = flags[threadIdx.x] ? 144 : 0; }\n");
+    let bytes = "__global__ void narrow(const unsigned* words, unsigned char* out) { out[threadIdx.x] = words[threadIdx.x]; }
+__global__ void scale(const signed char* scales, const int* sums, float* out) { out[threadIdx.x] = sums[threadIdx.x] * scales[4 * threadIdx.x]; }
+";
+    scratch.write("bytes.cu", bytes);
+    audit(&scratch, &["offsets.cu", "--arch", "sm_120", "--nvcc", new_toolkit(), "--strict"]).exits(0);
+    audit(&scratch, &["bytes.cu", "--arch", "sm_89", "--strict"]).exits(0);
+}
+
+#[test]
+fn a_bug_is_shown_under_the_users_flags_and_in_any_spelling() {
+    let (scratch, each) = (Scratch::new(), |name: &str, from: &str, to: &str, value: &str| {
+        format!("__global__ void {name}(const {from}* in, {to}* out) {{ auto x = in[threadIdx.x]; out[threadIdx.x] = {value}; }}\n")
+    });
+    let floats = [
+        each("unit", "float", "float", "fmaxf(fminf(x, 1.0f), 0.0f)"),
+        each("is_number", "float", "int", "fabsf(x) >= 0.0f"),
+        each("rounded", "float", "unsigned", "(unsigned)(float)__float2uint_rn(x)"),
+        each("below", "float", "float", "x < 0.0f ? x : 0.0f"),
+    ];
+    scratch.write("floats.cu", floats.concat());
+    let all = ["clamp-of-nan", "nan-taken-as-non-negative", "conversion-round-trip", "select-becomes-min"];
+    assert_eq!(names(&audit(&scratch, &["floats.cu"]).exits(1)), all);
+    for flag in ["--flags=--use_fast_math", "--flags=-ftz=true"] {
+        assert_eq!(names(&audit(&scratch, &["floats.cu", flag]).exits(1)), [all[0], all[2], all[3]]);
+    }
+    let others = [each("left", "int", "int", "x >= out[threadIdx.x] ? x - out[threadIdx.x] : 0"), each("whole", "__half", "long long", "(long long)(__nv_bfloat16)x")];
+    scratch.write("others.cu", format!("#include <cuda_bf16.h>\n{}", others.concat()));
+    assert_eq!(names(&audit(&scratch, &["others.cu"]).exits(1)), ["guarded-subtraction", "half-to-bfloat16-dropped"]);
+}
+
+#[test]
+fn several_releases_and_architectures_give_one_table() {
+    let scratch = Scratch::new();
+    scratch.write("k.cu", "__global__ void peak(const int* in, int* out) { int x = in[0]; out[0] = max(max(-x, out[0]), x); }\n");
+    let args = ["audit", "k.cu", "--no-gpu", "--nvcc", "13.0.88", "--nvcc", new_toolkit(), "--arch", "sm_86", "--arch", "sm_90"];
+    let text = scratch.run(&args).exits(1).stdout;
+    let row = |start: &str| Vec::from_iter(text.lines().find_map(|it| it.strip_prefix(start)).expect(&text).split_whitespace());
+    assert_eq!(row("k.cu:1 three-way-max-drops-negation, in peak"), ["-", "violation", "-", "-"], "{text}");
+    assert_eq!(row("hits  "), ["0", "1", "0", "0"]);
+}
+
+#[test]
+fn the_users_own_launch_reaches_what_invented_ones_miss() {
+    let scratch = Scratch::new();
+    let kernel = "__global__ void guarded(const unsigned* keys, float* x) {\n  if (keys[0] * keys[1] == 1000036000u + keys[2] * 99u && keys[2] * keys[2] == 1369) x[1] = fmaxf(fminf(x[0], 1.0f), 0.0f);\n  x[2] = 1;\n}\n";
+    let launch = "const unsigned keys[3] = {1000039663, 1, 37}; float x[3] = {NAN}; guarded<<<1, 1>>>(keys, x);";
+    scratch.write("k.cu", kernel);
+    let result = audit(&scratch, &["k.cu"]).exits(0).summary()["results"][0].take();
+    assert!(result["reached"].as_u64() < result["reachable"].as_u64(), "{result}");
+    scratch.write("launch.txt", format!("// cufold-run: {launch}\n"));
+    assert_eq!(names(&audit(&scratch, &["k.cu", "--launch", "launch.txt"]).exits(1)), ["clamp-of-nan"]);
+    scratch.write("k.cu", format!("{kernel}// cufold-run: {launch}\n"));
+    assert!(audit(&scratch, &["k.cu"]).exits(1).json()[0]["inputs"][0].as_str().unwrap().starts_with("your launch"));
+    for (from, to, cause) in [("(keys, x)", "(keys)", "takes 2 arguments"), ("guarded<<<", "other<<<", "no kernel `other`")] {
+        scratch.write("k.cu", format!("{kernel}// cufold-run: {}\n", launch.replace(from, to)));
+        assert!(audit(&scratch, &["k.cu"]).exits(2).stdout.contains(cause), "{cause}");
+    }
+}
+
+#[test]
+fn a_kernel_that_cannot_be_run_is_named_and_only_suspected() {
+    let scratch = Scratch::new();
+    let timed = "__global__ void timed(float* x) { x[2] = clock(); x[1] = fmaxf(fminf(x[0], 1.0f), 0.0f); }\n";
+    scratch.write("one.cu", timed.replace("1.0f", "2.0f"));
+    assert!(audit(&scratch, &["one.cu"]).exits(2).stdout.contains("none of its kernels was run"));
+    scratch.write("two.cu", timed.replace("1.0f", "2.0f") + "__global__ void plain(int* x) { x[1] = x[0] + 3; }\n__global__ void idle() {}\n");
+    let wanted = [("timed", "not-run"), ("plain", "compared"), ("idle", "stores-nothing")].map(|it| (it.0.into(), it.1.into()));
+    assert_eq!(statuses(&audit(&scratch, &["two.cu"]).exits(0)), wanted);
+    audit(&scratch, &["two.cu", "--strict"]).exits(1);
+    audit(&scratch, &["two.cu", "--strict", "--kernel", "pl*"]).exits(0);
+    scratch.write("one.cu", timed);
+    let ran = audit(&scratch, &["one.cu"]).exits(1);
+    assert!(names(&ran) == ["clamp-of-nan"] && ran.json()[0]["verdict"] == "suspected", "{}", ran.stdout);
+    assert!(audit(&scratch, &["one.cu", "--flags=-G"]).exits(2).stderr.contains("its own control"));
+}
+
+#[test]
+fn only_a_kernel_whose_code_has_changed_is_run_again_and_a_seed_gives_one_answer() {
+    let scratch = project("2.0f");
+    let run = |more: &[&str]| {
+        let args = [&["audit", "k.cu", "--flags=-I'my headers'", "--no-gpu", "--json"], more].concat();
+        let ran = Ran::of(scratch.command(&args).env("CUFOLD_CACHE", scratch.path("cache"))).exits(1);
+        let mut results = ran.summary()["results"].take();
+        let cached = Vec::from_iter(results.as_array_mut().unwrap().iter_mut().map(|it| (it["seconds"].take(), it["cached"].take() == true).1));
+        (hits(&ran), results, cached)
+    };
+    let first = run(&[]);
+    assert_eq!((run(&[]), run(&["--no-cache"])), ((first.0.clone(), first.1.clone(), vec![true; 2]), first.clone()));
+    assert_ne!(run(&["--seed", "1"]).1, first.1);
+    // The kernel with a hit is run again, since its line has moved.
+    scratch.write("k.cu", format!("__global__ void added(int* x) {{ *x = 1; }}\n{KERNELS}"));
+    let (found, _, cached) = run(&[]);
+    assert_eq!((found[0].2, cached), (8, vec![false, true, false]));
+    scratch.write("my headers/limits.cuh", "#define HIGH 1.0f\n");
+    assert_eq!(run(&[]).0[0].0, "clamp-of-nan");
+    scratch.shell("for entry in cache/audits/*; do echo '{' >$entry; done").exits(0);
+    assert_eq!(run(&[]).2, [false; 3]);
+}
+
+#[test]
+fn the_benchmark_notices_spoilt_instructions() {
+    let scratch = Scratch::new();
+    scratch.write("k.cu", "__global__ void mix(unsigned* x) { unsigned y = x[threadIdx.x]; for (int i = 0; i < 20; i++) y = y * y + (y >> 7); x[threadIdx.x] = y; }\n");
+    let bench = scratch.run(&["bench", "audit", "k.cu", "--instructions", "30", "--no-gpu", "--json"]).exits(0).json().pop().unwrap();
+    assert!(bench["bench"]["spoilt"] == 30 && bench["bench"]["noticed"].as_u64() > Some(20), "{bench}");
+}
+
 #[test]
 fn an_audit_that_covers_nothing_is_an_error_that_names_the_cause() {
     let scratch = Scratch::new();
-    let ptx = ".version 9.0\n.target sm_90\n.entry k() {\n.reg .f32 %f<3>;\nsin.approx.f32 %f1, %f2;\nret;\n}\n";
     for (name, content, cause) in [
         ("broken.cu", "__global__ void k() { missing(); }", "\"missing\" is undefined"),
         ("template.cu", "template <class T> __global__ void k(T* x) { ++*x; }", "there is no device code"),
-        ("sine.ptx", ptx, "does not model sin.approx.f32"),
         ("words.ptx", "hello", "is not PTX"),
         ("notes.txt", "hello", "it holds no PTX"),
         ("compile_commands.json", "[]", "none of its commands runs nvcc"),

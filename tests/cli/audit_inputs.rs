@@ -87,7 +87,7 @@ fn an_entry_is_audited_with_its_own_nvcc_for_every_architecture_and_nothing_is_w
     let without_toolkit = std::env::split_paths(&std::env::var_os("PATH").unwrap())
         .filter(|it| !it.join("nvcc").exists())
         .collect::<Vec<_>>();
-    command.env_remove("CUDA_HOME").env("PATH", std::env::join_paths(without_toolkit).unwrap());
+    command.arg("--no-cache").env_remove("CUDA_HOME").env("PATH", std::env::join_paths(without_toolkit).unwrap());
     let ran = Ran::of(command.env("CUFOLD_CACHE", scratch.path("none"))).exits(0);
     assert_eq!(arches(&ran), ["sm_75", "sm_80", "sm_90", "sm_100", "sm_110", "sm_120"]);
     assert_eq!(scratch.list(""), before);
@@ -103,7 +103,7 @@ fn flags_from_a_makefile_and_an_extension_in_capitals_work_and_the_summary_says_
     let flags = "-O3 -c -gencode arch=compute_80,code=[sm_80,sm_86] -arch sm_90";
     let text =
         scratch.run(&["audit", "K.CU", "plain.cu", "--no-gpu", "--baseline", "none", "--flags", flags]).exits(0).stdout;
-    assert!(text.starts_with("audited: 2 files, with nvcc 13.0.88 for sm_80, compute_80:sm_86, sm_90\n"), "{text}");
+    assert!(text.contains("\naudited: 2 files, with nvcc 13.0.88 for sm_80, compute_80:sm_86, sm_90\n"), "{text}");
 }
 
 #[test]
@@ -121,7 +121,9 @@ fn every_module_of_a_library_is_audited_or_named() {
     audit_blindly(&scratch, &["two.a", "mixed.o", "--skip", "tone.o", "--skip", "sm_80"]).exits(0);
 
     let ran = audit(&scratch, &["linked.so"]).exits(1);
-    assert_eq!((names(&ran), not_audited(&scratch, &ran)), (vec!["clamp-of-nan".into()], Vec::new()));
+    let named = not_audited(&scratch, &ran);
+    assert!(names(&ran) == ["clamp-of-nan"] && ran.json()[0]["verdict"] == "suspected", "{}", ran.stdout);
+    assert!(named.len() == 2 && named[0].contains("Undefined reference") && named[1].contains("no kernel that calls"), "{named:?}");
 }
 
 #[test]

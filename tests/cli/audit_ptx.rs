@@ -104,20 +104,3 @@ fn ptx_that_cannot_be_read_is_refused_with_its_line() {
         assert!(said.contains(&format!("line {line} cannot be read as PTX: {why}")), "{why}: {said}");
     }
 }
-
-#[test]
-fn the_instructions_of_sm_100a_are_known() {
-    let body = ".reg .b8 nibbles; .reg .b16 bytes; .reg .b32 halves<2>; .reg .b64 floats;
-  max.NaN.abs.f32 %f2, %f1, %f1, 0f40000000;
-  cvt.rn.satfinite.e2m1x2.f32 nibbles, %f1, %f2;
-  cvt.rn.relu.f16x2.e2m1x2 halves0, nibbles;
-  cvt.rp.satfinite.ue8m0x2.f32 bytes, %f2, %f1;
-  cvt.rn.bf16x2.ue8m0x2 halves1, bytes;
-  mov.b64 floats, {halves0, halves1};
-  fma.rz.ftz.f32x2 floats, floats, floats, floats;
-  st.global.b64 [%rd1+8], floats;";
-    let scratch = Scratch::new();
-    scratch.write("k.ptx", changed(&[("sm_90", "sm_100a"), ("min.f32 %f2, %f1, 0f3F800000;", body)]));
-    let summary = audit(&scratch, &["k.ptx", "--arch", "sm_100a", "--baseline", "none"]).exits(0).summary();
-    assert!(summary["covered"] == 7 && summary["not_modelled"] == serde_json::json!({}), "{summary}");
-}

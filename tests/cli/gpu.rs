@@ -1,6 +1,5 @@
 //! These need an sm_90 GPU, for which the known bugs were recorded.
 
-use crate::audit::marked_bugs;
 use crate::{CUDA_HOME, Ran, Scratch, in_project, skipped};
 use std::process::Command;
 
@@ -157,15 +156,16 @@ fn optimised_code_that_faults_or_never_ends_is_a_finding_whose_reproducer_shows_
 }
 
 #[test]
-fn an_audit_finds_most_bugs_of_ptxas_again_with_the_known_ones_hidden() {
-    let Some(scratch) = with_gpu("an_audit_finds_most_bugs_of_ptxas_again") else { return };
-    let file = in_project("tests/data/affected.cu");
-    let hits = scratch.run(&["audit", &file, "--baseline", "none", "--json"]).exits(1).violations();
-    let known = scratch.run(&["known", "--json", "--nvcc", "13.0.88", "--arch", "sm_90"]).json();
-    let marks = marked_bugs().into_iter();
-    let present = marks.filter(|(name, _)| known.iter().any(|it| it["name"] == *name && it["status"] == "present"));
-    let (found, missed): (Vec<_>, Vec<_>) = present.partition(|&(_, line)| hits.iter().any(|hit| hit["line"] == line));
-    let counts = format!("{} found, and missed: {missed:?}", found.len());
-    println!("{counts}");
-    assert!(!found.is_empty() && 3 * found.len() >= 7 * missed.len(), "{counts}");
+fn the_gpu_confirms_the_hits_of_an_audit_and_their_reproducers_fail_with_the_interpreted_values() {
+    let Some(scratch) = with_gpu("the_gpu_confirms_the_hits_of_an_audit") else { return };
+    let args = ["audit", &in_project("tests/data/affected.cu"), "--kernel", "t*", "--baseline", "none", "--no-cache", "--json"];
+    let on_gpu = scratch.run(&args).exits(1).violations();
+    let interpreted = scratch.run(&[&args[..], &["--no-gpu", "--out", "found"]].concat()).exits(1).violations();
+    let values = |hits: &[Json]| Vec::from_iter(hits.iter().map(|it| it["observed"].clone()));
+    assert!(on_gpu.len() >= 5 && on_gpu.iter().all(|it| it["source"] == "gpu"), "{on_gpu:?}");
+    assert_eq!(values(&on_gpu), values(&interpreted));
+    for folder in scratch.findings("found") {
+        let build = "nvcc -arch=sm_90 -cubin repro.ptx && nvcc repro.cu -o repro && ./repro";
+        assert!(scratch.shell(&format!("cd found/{folder} && {build}")).exits(1).stdout.contains("actual"), "{folder}");
+    }
 }

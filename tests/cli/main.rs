@@ -3,7 +3,9 @@
 mod all_clear;
 mod audit;
 mod audit_inputs;
+mod audit_known;
 mod audit_ptx;
+mod audit_rules;
 mod bad_input;
 mod bisect;
 mod bisect_tree;

@@ -60,7 +60,7 @@ __global__ void not_positive(const unsigned* in, int* count, int n) {
   }
 }
 
-__global__ void below(const unsigned* in, bool* out, bool keeps, unsigned short limit) {
+__global__ void below(const unsigned* in, bool* out, bool keeps, unsigned short limit, unsigned short spare) {
   bool high, low, other = out[1];
   out[0] = keeps ? other : (__vibmin_u16x2((unsigned)limit, in[2], &high, &low), high);  // dpx-reads-past-short-parameter
 }
@@ -501,10 +501,11 @@ __global__ void within_or_free(const int* a, const int* b, unsigned* out, int n)
   EACH(i, n) asm("{ .reg .pred p; setp.ne.u32 p, %0, 0; set.eq.or.u32.u16 %0, %1, 0, !p; }" : "+r"(out[i]) : "h"((unsigned short)(a[i] > b[i])));  // inverted-test-inverts-its-predicate
 }
 
-__global__ void empty_as_whole(const u64* in, long long* out) {
+__global__ void empty_as_whole(const u64* in, const unsigned* sizes, long long* out, unsigned* grew) {
   u64 empty;
   asm("cnot.b64 %0, %1;" : "=l"(empty) : "l"(in[threadIdx.x]));
   out[threadIdx.x] = (long long)__longlong_as_double(empty);  // cnot-bits-taken-for-float-one
+  asm("{ .reg .pred p; setp.gt.u32 p, %1, %2; selp.u32 %0, 1, 0, p; }" : "=r"(grew[threadIdx.x]) : "r"(sizes[0]), "r"(sizes[1]));
 }
 
 __global__ void equal_as_word(const unsigned short* a, const unsigned short* b, unsigned* out, int n) {
@@ -519,10 +520,13 @@ __global__ void tagged_sum(const unsigned* in, unsigned* out, int n) {
   EACH(i, n) asm("{ .reg .b32 t; shl.b32 t, %1, 1; add.cc.u32 t, t, 1; addc.u32 %0, %0, %0; }" : "+r"(out[i]) : "r"(in[i] & 1));  // disjoint-sum-carries
 }
 
-__global__ void negated_flag_bits(const double* a, const double* b, int* out) {
+__global__ void negated_flag_bits(const double* a, const double* b, int* out, bool* marks) {
   float flag;
   asm("set.ge.f32.f64 %0, %1, %2;" : "=f"(flag) : "d"(a[threadIdx.x]), "d"(b[threadIdx.x]));
   out[threadIdx.x] = -__float_as_int(flag);  // set-bits-negated-as-float
+  unsigned either;
+  asm("{ .reg .pred p, q; setp.ne.u32 p, %1, 0; setp.ne.u32 q, %2, 0; or.pred p, p, q; selp.u32 %0, 1, 0, p; }" : "=r"(either) : "r"((unsigned)marks[32]), "r"((unsigned)marks[33]));
+  marks[threadIdx.x] = either;
 }
 
 __global__ void rounded_sign_bits(const unsigned short* in, __nv_bfloat16* out, int n) {

@@ -53,8 +53,10 @@ __global__ void drain(int* left, int start) {
   }
 }
 
-__global__ void weigh(const signed char* a, const signed char* b, int* words, int n) {
-  EACH(i, n) words[i] = a[i] * (signed char)words[i] + b[i] * (signed char)(words[i] >> 9);  // dot-product-of-wrong-byte
+__global__ void weigh(const signed char* a, const signed char* b, const int* words, int* out) {
+  const signed char first = a[threadIdx.x], second = b[threadIdx.x];
+  const int word = words[threadIdx.x];
+  out[threadIdx.x] = first * (signed char)word + second * (signed char)(word >> 9);  // dot-product-of-wrong-byte
 }
 
 __global__ void logarithms(double* values, int n) {
@@ -110,8 +112,8 @@ __global__ void negative_parts(float* values, int n) {
   EACH(i, n) values[i] = 0.0f > values[i] ? values[i] : 0.0f;  // select-becomes-min
 }
 
-__global__ void shift_by_bits(const int* counts, u64* values, int n) {
-  EACH(i, n) asm("shl.b64 %0, %0, %1;" : "+l"(values[i]) : "r"(__float_as_int((float)counts[i])));  // shift-count-converted-from-float
+__global__ void shift_by_bits(const int* counts, u64* values) {
+  asm("shl.b64 %0, %0, %1;" : "+l"(values[threadIdx.x]) : "r"(__float_as_int((float)counts[threadIdx.x])));  // shift-count-converted-from-float
 }
 
 struct Entry { u64 key; unsigned short kind; int count; long long stamp; };

@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 
 /// A longer name of a kernel is shown without its template arguments.
 const MOST_NAME_LENGTH: usize = 80;
-const MOST_FILES_SHOWN: usize = 10;
+const MOST_NAMES_SHOWN: usize = 10;
 
 fn short_name(symbol: &str) -> String {
     Some(kernel_name(symbol))
@@ -160,7 +160,12 @@ fn print_summary(audit: &Audit) {
     audit.not_looked_for.iter().for_each(|(name, reason)| by_reason.entry(reason).or_default().push(name));
     by_reason
         .iter()
-        .for_each(|(reason, names)| say(format_args!("not looked for, since {reason}: {}", names.join(", "))));
+        .for_each(|(reason, names)| say(format_args!("not looked for, since {reason}: {}", some_of(names))));
+}
+
+fn some_of(names: &[impl AsRef<str>]) -> String {
+    let more = names.len().checked_sub(MOST_NAMES_SHOWN).filter(|&it| it > 0).map(|it| format!(", and {it} more"));
+    Vec::from_iter(names.iter().take(MOST_NAMES_SHOWN).map(AsRef::as_ref)).join(", ") + &more.unwrap_or_default()
 }
 
 fn print_omissions(Omissions { not_audited, left_out, without_device_code, .. }: &Omissions) {
@@ -169,9 +174,7 @@ fn print_omissions(Omissions { not_audited, left_out, without_device_code, .. }:
         ("left out by --skip", names(left_out, Part::to_string)),
     ];
     for (label, names) in lists.iter().filter(|(_, names)| !names.is_empty()) {
-        let more = names.len().checked_sub(MOST_FILES_SHOWN).filter(|&it| it > 0).map(|it| format!(", and {it} more"));
-        let shown = names[..names.len().min(MOST_FILES_SHOWN)].join(", ").replace(char::is_control, " ");
-        say(format_args!("{label}: {shown}{}", more.unwrap_or_default()));
+        say_line(format!("{label}: {}", some_of(names)));
     }
     not_audited.iter().for_each(|it| say(format!("not audited: {it}").trim_end().replace('\n', "\n  ")));
 }

@@ -12,15 +12,15 @@ use std::sync::Arc;
 const START: &str = "ULDC.64 UR4, c[0x0][0x208]; S2R R0, SR_TID.X; LDC.64 R2, c[0x0][0x210]; IMAD.WIDE R2, R0, 0x4, R2";
 const END: &str = "STG.E desc[UR4][R2.64], R5; EXIT";
 
-/// The words that four threads store from R5 after the instructions. The first of those is at the address 0x40.
-fn run(instructions: &str, choices: Choices) -> Result<(Vec<u32>, Trace), Stop> {
+/// The first of the instructions is at the address 0x40.
+fn module_of(instructions: &str) -> Module {
     let text = [START, instructions, END].join("; ");
     let decode =
         |(text, next): (&str, u64)| Arc::new(Instruction::decode(sass::Instruction::parse(text).unwrap(), 16 * next));
     let code: Vec<_> = text.split("; ").zip(1..).map(decode).collect();
     let kernel = Kernel { code: 0..code.len(), parameters: vec![(0, 8)], shared_bytes: 16, banks: Vec::new() };
     let (layout, kernels) = (DriverLayout::of(90).unwrap(), [("k".into(), kernel)].into_iter().collect());
-    let module = Module {
+    Module {
         layout,
         code,
         kernels,
@@ -29,7 +29,12 @@ fn run(instructions: &str, choices: Choices) -> Result<(Vec<u32>, Trace), Stop> 
         register_counts: [16; 2],
         ptx_lines: Vec::new(),
         variables: Vec::new(),
-    };
+    }
+}
+
+/// The words that four threads store from R5 after the instructions.
+fn run(instructions: &str, choices: Choices) -> Result<(Vec<u32>, Trace), Stop> {
+    let module = module_of(instructions);
     let launch = Launch { grid: [1; 3], block: [4, 1, 1], arguments: vec![array_address(0)], dynamic_shared_bytes: 0 };
     let (mut words, mut trace) = (vec![0_u32; 4], Trace::default());
     module.run("k", &[launch], &mut [Array::Writable(bytemuck::cast_slice_mut(&mut words))], choices, &mut trace)?;
@@ -193,4 +198,70 @@ fn a_multiply_add_rounds_as_mpfr_does_in_every_direction() {
             assert_eq!(ty.encode(x.times(y).plus(z, round), round), right.to_bits(), "{a:e} {b:e} {c:e} {round:?}");
         }
     }
+}
+
+struct Zeros;
+
+impl Contents for Zeros {
+    fn bounds(&self, _: usize) -> Option<std::ops::Range<i64>> {
+        Some(-64..1024)
+    }
+
+    fn line(&self, _: usize, _: i64) -> [u8; LINE_BYTES] {
+        [0; LINE_BYTES]
+    }
+}
+
+#[test]
+fn accesses_race_unless_the_threads_have_met_or_write_the_same() {
+    let hazard = |instructions: &str| {
+        let launch = Launch { grid: [1; 3], block: [64, 1, 1], arguments: vec![array_address(0)], dynamic_shared_bytes: 512 };
+        let mut watch = Watch::new(Arc::new(Zeros), 1000);
+        watch.hazards = Some(Hazards::default());
+        module_of(instructions).run_watched("k", &launch, &mut watch, USUAL, &mut Trace::default()).expect(instructions);
+        watch.hazards.unwrap().found
+    };
+    let exchange = |between: &str, partner: u32| {
+        format!("STS [R0.X4], R0; {between}; LOP3.LUT R6, R0, {partner:#x}, RZ, 0x3c, !PT; LDS R5, [R6.X4]")
+    };
+    let (race, warp, block) = (Some(Hazard::Race), "WARPSYNC 0xffffffff", "BAR.SYNC 0x0");
+    for (instructions, wanted) in [
+        (exchange("NOP", 0), None),
+        (exchange("NOP", 1), race),
+        (exchange(warp, 1), None),
+        (exchange(warp, 32), race),
+        (exchange(block, 32), None),
+        (exchange(block, 32) + "; STS [R0.X4], RZ", race),
+        ("STS.U8 [R0], R0; LDS.U8 R5, [R0]".into(), None),
+        ("STS.U8 [R0], R0; LDS R5, [RZ]".into(), race),
+        ("STS [RZ], RZ".into(), None),
+        ("STS [RZ], R0".into(), race),
+        ("ATOMS.ADD RZ, [RZ], R0".into(), None),
+        ("LDG.E R5, desc[UR4][R2.64+0x4]; IADD3 R5, R5, 0x1, RZ".into(), race),
+        ("LDG.E.CONSTANT R5, desc[UR4][R2.64]; IADD3 R5, R5, 0x1, RZ".into(), Some(Hazard::ChangedConstant)),
+    ] {
+        assert_eq!(hazard(&instructions), wanted, "{instructions}");
+    }
+}
+
+#[test]
+fn the_quick_conversions_through_doubles_give_what_the_exact_ones_do() {
+    let (mut rng, double) = (fastrand::Rng::with_seed(1), FloatType::of(Ty::F64));
+    for ty in [Ty::F16, Ty::BF16, Ty::F32, Ty::E4M3, Ty::E5M2].map(FloatType::of) {
+        for bits in std::iter::repeat_with(|| rng.u64(..) & ones(ty.bits())).take(20_000).collect::<Vec<_>>() {
+            let exact = double.encode(ty.decode(bits), Round::Nearest);
+            assert!(ty.to_f64(bits).to_bits() == exact || (ty.is_nan(bits) && ty.to_f64(bits).is_nan()), "{bits:#x}");
+            // Ties, and values a little beside them.
+            let near = (exact ^ rng.u64(..4) << (51 - ty.format.precision)).wrapping_add(rng.u64(..3)).wrapping_sub(1);
+            assert_eq!(ty.nearest(f64::from_bits(near)), ty.encode(double.decode(near), Round::Nearest), "{near:#x}");
+        }
+    }
+}
+
+#[test]
+fn a_payload_explains_a_difference_only_between_nans_or_in_what_is_made_of_its_bits() {
+    let (nan, marked) = (0x7fff_ffff, 0x7fea_d2d2);
+    assert!(differ_by_nan_payload(nan, marked, 0xffc0_0000) && differ_by_nan_payload(0xff, 0xd2, 0));
+    assert!(!differ_by_nan_payload(nan, marked, 0x7f7f_ffff) && !differ_by_nan_payload(nan, nan, 0xffc0_0000));
+    assert!(differ_by_nan_payload(0x3c00_7fff, 0x3c00_7f56, 0x3c00_7e00) && !differ_by_nan_payload(0x3c00_7fff, 0x3c00_7f56, 0x7e00));
 }

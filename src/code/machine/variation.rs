@@ -14,7 +14,7 @@ pub enum Variation {
     Scaled(usize),
     /// Subnormals are kept.
     Unflushed,
-    /// A product or an approximation is off by a few units in the last place. Seeds 2n and 2n + 1 lean opposite ways.
+    /// A product or an approximation is off by two units in the last place. Seeds 2n and 2n + 1 lean opposite ways.
     Nudged(u32),
     /// A NaN gets a payload that tells its format, and is negative or not.
     OtherNan(bool),
@@ -22,6 +22,8 @@ pub enum Variation {
     Spoilt(u32),
 }
 
+/// In units of the last place.
+const NUDGE: u64 = 2;
 const PRODUCTS: [&str; 9] = ["FMUL", "FFMA", "DMUL", "DFMA", "HMUL2", "HFMA2", "FMUL2", "FFMA2", "MUFU"];
 const FLOAT_RESULTS: [&str; 10] =
     ["FADD", "DADD", "HADD2", "FADD2", "FMNMX", "FMNMX3", "HMNMX2", "F2F", "F2FP", "FRND"];
@@ -109,7 +111,7 @@ fn change_floats(thread: &mut Thread, registers: &[u16], bits: u32, change: impl
 }
 
 fn nudged(float: u64, (bits, exponent): (u32, u64), seed: u32) -> u64 {
-    let (magnitude, by) = (float & super::ones(bits - 1), if bits == 16 { 2 } else { 4 });
+    let (magnitude, by) = (float & super::ones(bits - 1), NUDGE);
     match (mix(magnitude >> 8 ^ u64::from(seed / 2) << 56) ^ u64::from(seed)) & 1 {
         _ if magnitude <= by || magnitude + by >= exponent => float,
         0 => float + by,

@@ -2,11 +2,11 @@
 
 use super::hit::Site;
 use super::place::{Place, Sources};
-use crate::code::ptx::{self, Function, Module, Which};
+use crate::code::ptx::{self, Function, Module, Operand, Which};
 use crate::error::Result;
 use crate::toolchain::Toolkit;
 use indexmap::IndexSet;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
@@ -25,6 +25,8 @@ pub struct Whole {
     pieces: Vec<Piece>,
     /// The pieces that declare each name. Those that declare none stand under the empty one.
     by_name: FxHashMap<String, Vec<usize>>,
+    /// The functions whose address is taken, which ptxas then compiles for any caller.
+    pointed_to: FxHashSet<String>,
     pub kernels: Vec<String>,
     pub has_functions: bool,
     /// Whether it was made under `-G`.
@@ -79,13 +81,20 @@ impl Whole {
         // The names of the files stand at the end, and only one function's tree is held at a time.
         let rest = ptx::read_functions(text, Which::Kernels, &mut drop)?;
         let (mut sources, mut functions, mut kernels) = (Sources::of(&rest, toolkit), FxHashMap::default(), Vec::new());
+        let (mut pointed_to, mut callable) = (FxHashSet::default(), FxHashSet::default());
         ptx::read_functions(text, Which::All, &mut |it| {
+            callable.extend((!it.is_kernel).then_some(it.name));
+            let moved = it.instructions().filter(|it| it.base == "mov").filter_map(|it| it.operands.get(1));
+            pointed_to
+                .extend(moved.filter_map(|it| if let Operand::Symbol(name, _) = it { Some(*name) } else { None }));
             kernels.extend(it.is_kernel.then(|| it.name.to_string()));
             functions.insert(it.text.as_ptr(), Piece::of_function(&it, &mut sources));
         })?;
         let (has_functions, mut by_name, mut pieces) =
             (!functions.is_empty(), FxHashMap::<_, Vec<_>>::default(), Vec::new());
         for item in &rest.items {
+            let values = item.text.split_once('=').filter(|_| !functions.contains_key(&item.text.as_ptr()));
+            pointed_to.extend(values.iter().flat_map(|it| words(it.1)).filter(|it| callable.contains(it)));
             let names = if item.names.is_empty() { &[""] } else { &item.names[..] };
             names.iter().for_each(|name| by_name.entry(name.to_string()).or_default().push(pieces.len()));
             let plain = || Piece { text: ptx::without_comments(item.text) + "\n", places: Vec::new() };
@@ -94,7 +103,17 @@ impl Whole {
         let header = ptx::without_comments(rest.header).replace(" .target", "\n.target") + "\n";
         let is_for_debugging = words(&header).any(|it| it == "debug");
         let header = header.replace(", debug", "").replace(",debug", "");
-        Ok(Whole { header, pieces, by_name, kernels, has_functions, is_for_debugging, sources: Arc::new(sources) })
+        let pointed_to = pointed_to.intersection(&callable).map(ToString::to_string).collect();
+        Ok(Whole {
+            header,
+            pieces,
+            by_name,
+            pointed_to,
+            kernels,
+            has_functions,
+            is_for_debugging,
+            sources: Arc::new(sources),
+        })
     }
 
     /// `None` if it has no such kernel.
@@ -114,6 +133,12 @@ impl Whole {
             places.resize(first + piece.text.lines().count(), Place::default());
             piece.places.iter().for_each(|it| places[first + it.line] = Place { line: first + it.line, ..*it });
         }
+        let pointed_to = IndexSet::<_>::from_iter(words(&text).filter(|it| self.pointed_to.contains(*it)));
+        let pointers = Vec::from_iter(
+            pointed_to.iter().map(|it| format!(".visible .global .align 8 .u64 pointer_to_{it} = {it};\n")),
+        );
+        text.extend(pointers.iter().map(String::as_str));
+        places.resize(places.len() + pointers.len(), Place::default());
         Some(Cut { symbol: symbol.into(), text, places, sources: self.sources.clone() })
     }
 }

@@ -6,7 +6,7 @@ use super::compare::{
 };
 use super::file::FileAudit;
 use super::hit::{Hit, Reproduction, Verdict, kernel_name, target_text};
-use super::known::Symptoms;
+use super::known::{self, Symptoms};
 use super::launch::{Inputs, Written};
 use crate::code::machine::{Approximation, Choices, Stop, array_at, is_calibrated};
 use crate::cxx::is_name_char;
@@ -218,11 +218,18 @@ impl<'a> Witnesses<'a> {
             target: target_text(&job.target),
             ..Hit::default()
         };
-        bug.iter().for_each(|it| hit.name_as(it.0));
         let evidence =
             Evidence { ptx: Vec::from_iter(ptx), machine_code: Vec::from_iter(machine_code), ..Evidence::default() };
-        hit.reproduction =
-            self.case(pair, found, &written, wrong.as_ref())?.map(|it| Reproduction { text: it.to_string(), evidence });
+        let case = self.case(pair, found, &written, wrong.as_ref())?;
+        let signed = || {
+            known::by_instruction(
+                &self.file.bugs,
+                case.as_ref().filter(|_| pair.kind == Control::Assembler)?,
+                &evidence,
+            )
+        };
+        bug.map(|it| it.0).or_else(signed).into_iter().for_each(|it| hit.name_as(it));
+        hit.reproduction = case.map(|it| Reproduction { text: it.to_string(), evidence });
         Ok(hit)
     }
 

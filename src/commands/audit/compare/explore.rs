@@ -181,6 +181,8 @@ impl<'a> Explorer<'a> {
             let has_faulted = matches!(run.ended, Err(Stop::Fault(_))) && !run.watch.is_misaligned;
             let outcome = self.compare(0, &pairs[0], || run);
             let stores = if let Outcome::Same { stores, .. } = outcome { Some(stores) } else { None };
+            // Where the optimiser is at fault, both builds of its PTX may fault, run on, or write what they read as constant.
+            let is_valid = stores.is_some() || self.tally.tried % 4 == 1;
             let (gains, difference) = self.note(0, &reached, outcome);
             if gains {
                 self.sound.push(inputs.clone());
@@ -197,9 +199,9 @@ impl<'a> Explorer<'a> {
             // C++ lets the optimiser take a pointer to be as aligned as its type.
             let is_aligned = inputs.arguments.iter().all(|it| !matches!(it, Argument::Pointer(_, 1..)));
             let work = budget.work() - self.tally.work_elsewhere;
-            let is_affordable =
-                self.tally.costs[1] * if gains { 2 } else { 3 } <= work && steps <= pairs[0].most_steps / 2;
-            if let Some(pair) = pairs.get(1).filter(|_| stores.is_some() && is_aligned && is_affordable) {
+            let is_affordable = self.tally.costs[1] * if gains { 2 } else { 3 } <= work
+                && (steps <= pairs[0].most_steps / 2 || stores.is_none());
+            if let Some(pair) = pairs.get(1).filter(|_| is_valid && is_aligned && is_affordable) {
                 let outcome = self.compare(1, pair, || pair.run_unfused(&inputs));
                 if let (_, Some(difference)) = self.note(1, &reached, outcome) {
                     return Some((1, difference));

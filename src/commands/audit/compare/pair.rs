@@ -15,8 +15,9 @@ const SLOWER: u64 = 60;
 const MORE_STEPS: u64 = 50_000;
 /// The runs with nudged products that a difference must survive, at first and before it is reported.
 const NUDGES: [u32; 2] = [4, 32];
-/// A word that rounding moves is wrong only if it is so many times further off than rounding moved it.
-const TOLERANCE: u32 = 32;
+/// A word that rounding moves is wrong only if it is so many times further off than rounding moved it. The front end may
+/// also fold a function of the library, which has a larger error.
+const TOLERANCES: [u32; 2] = [8, 64];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Control {
@@ -90,12 +91,12 @@ fn reason(stop: &Stop) -> String {
 }
 
 /// Whether `value` is further from `right` than rounding explains, whatever the width of the numbers in the word.
-fn is_far(value: u32, right: u32, rounded: &[u32]) -> bool {
+fn is_far(value: u32, right: u32, rounded: &[u32], tolerance: u32) -> bool {
     let in_parts = |bits: u32| {
         (0..32).step_by(bits as usize).any(|shift| {
             let distance = |word: u32| (word << shift >> (32 - bits)).abs_diff(right << shift >> (32 - bits));
             let spread = rounded.iter().map(|&it| distance(it)).max().unwrap_or(0);
-            distance(value) > (spread.saturating_add(1)).saturating_mul(if bits == 8 { 2 } else { TOLERANCE })
+            distance(value) > (spread.saturating_add(1)).saturating_mul(if bits == 8 { 2 } else { tolerance })
         })
     };
     rounded.iter().all(|&it| it == right) || [32, 16, 8].into_iter().all(in_parts)
@@ -300,7 +301,12 @@ impl Pair<'_> {
         }
         let (mut rounded, word) = (rounded.into_iter(), |run: &Run, at| run.word(at).unwrap_or(0));
         found.words.retain(|&at| {
-            is_far(word(&found.tested, at), word(&found.control, at), &rounded.next().unwrap_or_default())
+            is_far(
+                word(&found.tested, at),
+                word(&found.control, at),
+                &rounded.next().unwrap_or_default(),
+                TOLERANCES[self.kind as usize],
+            )
         });
         Ok(())
     }

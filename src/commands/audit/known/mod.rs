@@ -8,8 +8,12 @@ pub use exposure::{is_exposed, is_shared_by_controls, obstacle};
 pub use naming::Symptoms;
 pub use proposals::{Proposed, try_slices};
 
-use crate::expr::lang::{Case, Expr, cast};
-use crate::finding::Finding;
+use super::slices::reinterpreted;
+use crate::expr::findings::pattern::through_casts;
+use crate::expr::lang::{Case, Expr, Ty, cast};
+use crate::finding::{Evidence, Failure, Finding, Stage, cause};
+use crate::kernel::KernelCase;
+use crate::number::Value;
 use crate::ops::{self, Op};
 
 /// The same in C++ as far as choices and conversions of integers go.
@@ -27,6 +31,20 @@ fn as_in_source(node: &Expr) -> Expr {
         while args[0].op().is_some_and(|it| it.name == "ptx_not_pred") {
             args = vec![args[0].args()[0].clone(), args[2].clone(), args[1].clone()];
         }
+        // PTX chooses between the bits of floats.
+        let types = args[1..].iter().flat_map(through_casts).map(Expr::ty);
+        let of_floats = |ty: Ty| {
+            let arms = args[1..].iter().map(|it| {
+                through_casts(it).find(|it| it.ty() == ty).cloned().or_else(|| reinterpreted(it.clone(), ty))
+            });
+            let args = [Some(args[0].clone())].into_iter().chain(arms).collect::<Option<_>>()?;
+            reinterpreted(Expr::Apply(ops::spelled("?:").find(|it| it.result == ty)?, args), op.result)
+        };
+        if let Some(own) =
+            types.into_iter().find(|it| it.is_float() && it.bytes() == op.result.bytes()).and_then(of_floats)
+        {
+            return own;
+        }
     }
     Expr::Apply(choice.unwrap_or(op), args)
 }
@@ -35,6 +53,17 @@ fn as_in_source(node: &Expr) -> Expr {
 fn spellings(case: Case) -> Vec<Case> {
     let other = Case { expr: as_in_source(&case.expr), leaves: case.leaves.clone() };
     if other == case { vec![case] } else { vec![case, other] }
+}
+
+/// The bug of a whole kernel whose sign names this very instruction.
+pub fn by_instruction<'k>(bugs: &[&'k Finding], case: &KernelCase, evidence: &Evidence) -> Option<&'k Finding> {
+    let names_instructions =
+        |it: &&&Finding| !it.curated.signs.is_empty() && it.curated.signs.iter().all(|it| !it.instructions.is_empty());
+    let failure = Failure::wrong(Value::zero(Ty::U32));
+    bugs.iter()
+        .filter(names_instructions)
+        .find(|it| it.stage == Stage::Ptxas && cause::has_sign(it, case, &failure, evidence))
+        .copied()
 }
 
 /// Those that do more than change a type, or else all.

@@ -23,6 +23,8 @@ pub enum Fill {
     Edges(u64),
     /// Special values, and these with their neighbours and negations.
     Near(Arc<[u64]>),
+    /// Pointers into the array with this index. An element is the offset in that.
+    Pointers(usize),
 }
 
 fn pick<T: Copy>(list: &[T], hash: u64) -> T {
@@ -55,6 +57,7 @@ impl Fill {
             Fill::Below(end) => whole(ty, (hash % end) as i64),
             &Fill::Ascending(step) => whole(ty, index.wrapping_mul(step as i64)),
             Fill::Bits => bits(),
+            Fill::Pointers(_) => (index as u64 % 1024) << 20,
             &Fill::Special(share) if hash & 255 < share => pick(edges::special(ty), hash >> 8).bits as u64,
             &Fill::Edges(share) if hash & 255 < share => pick(edges::of_type(ty), hash >> 8).bits as u64,
             Fill::Special(_) | Fill::Edges(_) => Fill::Ordinary.element(ty, !seed, index),

@@ -64,8 +64,9 @@ impl Contents for Inputs {
 
     fn line(&self, array: usize, offset: i64) -> [u8; LINE_BYTES] {
         let (array, mut line) = (&self.arrays[array - self.displacement], [0; LINE_BYTES]);
+        let start = if let Fill::Pointers(target) = array.fill { self.address(target, 0) } else { 0 };
         for (bytes, index) in line.chunks_mut(array.ty.bytes()).zip(offset / array.ty.bytes() as i64..) {
-            bytes.copy_from_slice(&(array.element(index).bits as u64).to_le_bytes()[..bytes.len()]);
+            bytes.copy_from_slice(&(start + array.element(index).bits as u64).to_le_bytes()[..bytes.len()]);
         }
         line
     }

@@ -67,7 +67,7 @@ impl Inventor<'_> {
     fn block(&mut self) -> [u32; 3] {
         let Interface { most_threads, block_axes, cooperates, .. } = *self.interface;
         let mut block = [
-            self.pick(if cooperates { &[32, 32, 32, 64, 128, 256, 1, 16] } else { &[32, 32, 32, 32, 64, 1, 4, 8] }),
+            self.pick(if cooperates { &[32, 32, 32, 64, 128, 256, 1, 16] } else { &[32, 32, 32, 32, 64, 1, 2, 4, 8] }),
             1,
             1,
         ];
@@ -211,7 +211,8 @@ impl Inventor<'_> {
         self.finished(inputs)
     }
 
-    /// With a few changes, and new values in its arrays. `has_faulted` says that a number may have been a pointer.
+    /// With a few changes, and new values in its arrays. `has_faulted` says that a number or an element may have
+    /// been a pointer.
     pub fn changed(&mut self, inputs: &Inputs, has_faulted: bool) -> Inputs {
         let (mut inputs, fields) = (inputs.clone(), &self.interface.fields);
         inputs.arrays.iter_mut().for_each(|it| it.seed = self.rng.u64(..));
@@ -228,6 +229,11 @@ impl Inventor<'_> {
             };
             let field = &fields[index];
             match inputs.arguments[index] {
+                Argument::Pointer(array, _) if has_faulted && field.pointee == Some(Ty::I64) && self.rng.bool() => {
+                    inputs.arrays[array] =
+                        Array { ty: Ty::I64, fill: Fill::Pointers(inputs.arrays.len()), ..self.array(field) };
+                    inputs.arrays.push(self.array(&Field { pointee: None, ..*field }));
+                }
                 Argument::Pointer(array, _) if !self.one_in(4) => inputs.arrays[array] = self.array(field),
                 Argument::Number(_) if has_faulted && field.ty == Ty::I64 => {
                     inputs.arguments[index] = Argument::Pointer(index, 0)

@@ -1,12 +1,13 @@
 //! Inputs as the launch of a `kernel` finding, and in words.
 
-use super::{Argument, Inputs, Interface};
+use super::{Argument, Fill, Inputs, Interface};
 use crate::code::machine::{LINE_BYTES, Watch, array_at};
 use crate::kernel::{self, Launch, MOST_ELEMENTS, Variable, spelled};
 use crate::number::{Ty, Value};
 use std::collections::BTreeMap;
 
 const MOST_ELEMENTS_NAMED: usize = 6;
+const MOST_NUMBERS_NAMED: usize = 40;
 /// An array starts at a multiple of this from its pointer, and so stays aligned.
 const ALIGNMENT: i64 = 256;
 
@@ -50,7 +51,10 @@ impl<'a> Written<'a> {
             }
             _ => None,
         };
-        self.interface.fields.iter().zip(&self.inputs.arguments).find_map(pointer).unwrap_or_default()
+        self.interface.fields.iter().zip(&self.inputs.arguments).find_map(pointer).unwrap_or_else(|| {
+            let holder = self.inputs.arrays.iter().position(|it| it.fill == Fill::Pointers(array));
+            (format!("{}[0]", holder.map(|it| self.pointer(it).0).unwrap_or_default()), 0)
+        })
     }
 
     /// As in `out[3]`, counted from the pointer.
@@ -83,7 +87,15 @@ impl<'a> Written<'a> {
             format!("{name} = {}", if value.ty.is_float() { value.to_string() } else { spelled(value) })
         };
         let mut parts = vec![format!("<<<{}>>>", self.shape().shape_texts().join(", "))];
-        parts.extend(self.numbers().chain(self.elements().take(MOST_ELEMENTS_NAMED)).map(named));
+        let is_one = |it: &(String, Value)| it.1.to_f64() == 1.0;
+        let sums_up = self.numbers().filter(is_one).count() > MOST_ELEMENTS_NAMED;
+        parts.extend(self.numbers().filter(|it| !(sums_up && is_one(it))).take(MOST_NUMBERS_NAMED).map(named));
+        parts.extend(
+            sums_up
+                .then(|| "1 for each number that is not named".into())
+                .filter(|_| self.numbers().filter(|it| !is_one(it)).count() <= MOST_NUMBERS_NAMED),
+        );
+        parts.extend(self.elements().take(MOST_ELEMENTS_NAMED).map(named));
         match self.elements().count().saturating_sub(MOST_ELEMENTS_NAMED) {
             0 if self.touched.keys().any(|&it| self.read(it).any(|it| it.1.bits == 0)) => {
                 parts.push("and zeros wherever else it reads".into())
@@ -116,10 +128,14 @@ impl<'a> Written<'a> {
         (first, (ends[1] - first + 1) as usize)
     }
 
-    /// With the variable and the index there of one element. `None` if the arrays are too long for a finding.
+    /// With the variable and the index there of one element. `None` if the arrays are too long for a finding, or hold
+    /// pointers.
     pub fn launch(&self, kernel: &str, (array, element): (usize, i64)) -> Option<(Launch, (usize, usize))> {
         let mut launch =
             Launch { kernel: kernel.into(), arguments: vec![Vec::new(); self.interface.sizes.len()], ..self.shape() };
+        if self.touched.keys().any(|&it| matches!(self.inputs.arrays[it].fill, Fill::Pointers(_))) {
+            return None;
+        }
         let (mut variables, mut room) = (BTreeMap::new(), MOST_ELEMENTS);
         let mut add =
             |launch: &mut Launch, name: String, ty: Ty, length: Option<usize>, values: &dyn Fn() -> Vec<Value>| {

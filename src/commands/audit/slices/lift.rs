@@ -99,7 +99,7 @@ pub fn step(node: &Node, nodes: &[Node]) -> Option<Step> {
     rows.iter().copied().filter(|op| op.params.len() == node.args.len()).min_by_key(misfit).map(Step::Row)
 }
 
-fn reinterpreted(expr: Expr, ty: Ty) -> Option<Expr> {
+pub fn reinterpreted(expr: Expr, ty: Ty) -> Option<Expr> {
     Some(ops::reinterpretation(expr.ty(), ty)?.into_iter().fold(expr, |expr, op| Expr::Apply(op, vec![expr])))
 }
 

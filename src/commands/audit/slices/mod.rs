@@ -5,6 +5,7 @@ mod graph;
 mod lift;
 mod seeds;
 
+pub use lift::reinterpreted;
 pub use seeds::SeededBatches;
 
 use super::place::Place;
