@@ -53,9 +53,16 @@ fn a_hit_says_what_was_shown_and_can_be_accepted() {
     });
     wanted.as_object().unwrap().iter().for_each(|(field, value)| assert_eq!(&clamp[field], value, "{field}"));
     let has = |hit: &Json, field: &str, words: &str| hit[field].as_str().unwrap().contains(words);
-    assert!(has(clamp, "instruction", "FADD.SAT") && has(clamp, "workaround", "volatile") && has(clamp, "file", "/k.cu"), "{clamp}");
+    assert!(
+        has(clamp, "instruction", "FADD.SAT") && has(clamp, "workaround", "volatile") && has(clamp, "file", "/k.cu"),
+        "{clamp}"
+    );
     assert!(has(clamp, "releases", "no fix is known") && has(clamp, "shown", "PTX ISA"), "{clamp}");
-    assert!(subtraction["accepted"] == true && subtraction["stage"] == "optimiser" && has(subtraction, "example", "with -G"));
+    assert!(
+        subtraction["accepted"] == true
+            && subtraction["stage"] == "optimiser"
+            && has(subtraction, "example", "with -G")
+    );
     let sarif: Json = serde_json::from_str(&scratch.read("hits.sarif")).unwrap();
     let results = &sarif["runs"][0]["results"];
     let region = serde_json::json!({ "startLine": 4, "startColumn": 1, "endLine": 4, "endColumn": 53 });
@@ -71,7 +78,11 @@ fn a_hit_says_what_was_shown_and_can_be_accepted() {
         .run(&["audit", "k.cu", flags, "--no-gpu", "--sarif", "hits.sarif", "--accept", "guarded-subtraction"])
         .exits(0)
         .stdout;
-    for words in ["k.cu:4: violation, accepted: clamp-of-nan, in tone_map", "tone_map: 1 hit; no difference in", "not looked for, since"] {
+    for words in [
+        "k.cu:4: violation, accepted: clamp-of-nan, in tone_map",
+        "tone_map: 1 hit; no difference in",
+        "not looked for, since",
+    ] {
         assert!(text.contains(words), "{words}: {text}");
     }
 }
@@ -143,7 +154,10 @@ pub fn statuses(ran: &Ran) -> Vec<(String, String)> {
 #[test]
 fn right_code_that_looks_like_a_known_bug_is_no_hit() {
     let scratch = Scratch::new();
-    scratch.write("offsets.cu", "__global__ void offset(const int* flags, int* out) { out[threadIdx.x] = flags[threadIdx.x] ? 144 : 0; }\n");
+    scratch.write(
+        "offsets.cu",
+        "__global__ void offset(const int* flags, int* out) { out[threadIdx.x] = flags[threadIdx.x] ? 144 : 0; }\n",
+    );
     let bytes = "__global__ void narrow(const unsigned* words, unsigned char* out) { out[threadIdx.x] = words[threadIdx.x]; }
 __global__ void scale(const signed char* scales, const int* sums, float* out) { out[threadIdx.x] = sums[threadIdx.x] * scales[4 * threadIdx.x]; }
 ";
@@ -155,7 +169,9 @@ __global__ void scale(const signed char* scales, const int* sums, float* out) { 
 #[test]
 fn a_bug_is_shown_under_the_users_flags_and_in_any_spelling() {
     let (scratch, each) = (Scratch::new(), |name: &str, from: &str, to: &str, value: &str| {
-        format!("__global__ void {name}(const {from}* in, {to}* out) {{ auto x = in[threadIdx.x]; out[threadIdx.x] = {value}; }}\n")
+        format!(
+            "__global__ void {name}(const {from}* in, {to}* out) {{ auto x = in[threadIdx.x]; out[threadIdx.x] = {value}; }}\n"
+        )
     });
     let floats = [
         each("unit", "float", "float", "fmaxf(fminf(x, 1.0f), 0.0f)"),
@@ -169,7 +185,10 @@ fn a_bug_is_shown_under_the_users_flags_and_in_any_spelling() {
     for flag in ["--flags=--use_fast_math", "--flags=-ftz=true"] {
         assert_eq!(names(&audit(&scratch, &["floats.cu", flag]).exits(1)), [all[0], all[2], all[3]]);
     }
-    let others = [each("left", "int", "int", "x >= out[threadIdx.x] ? x - out[threadIdx.x] : 0"), each("whole", "__half", "long long", "(long long)(__nv_bfloat16)x")];
+    let others = [
+        each("left", "int", "int", "x >= out[threadIdx.x] ? x - out[threadIdx.x] : 0"),
+        each("whole", "__half", "long long", "(long long)(__nv_bfloat16)x"),
+    ];
     scratch.write("others.cu", format!("#include <cuda_bf16.h>\n{}", others.concat()));
     assert_eq!(names(&audit(&scratch, &["others.cu"]).exits(1)), ["guarded-subtraction", "half-to-bfloat16-dropped"]);
 }
@@ -177,10 +196,27 @@ fn a_bug_is_shown_under_the_users_flags_and_in_any_spelling() {
 #[test]
 fn several_releases_and_architectures_give_one_table() {
     let scratch = Scratch::new();
-    scratch.write("k.cu", "__global__ void peak(const int* in, int* out) { int x = in[0]; out[0] = max(max(-x, out[0]), x); }\n");
-    let args = ["audit", "k.cu", "--no-gpu", "--nvcc", "13.0.88", "--nvcc", new_toolkit(), "--arch", "sm_86", "--arch", "sm_90"];
+    scratch.write(
+        "k.cu",
+        "__global__ void peak(const int* in, int* out) { int x = in[0]; out[0] = max(max(-x, out[0]), x); }\n",
+    );
+    let args = [
+        "audit",
+        "k.cu",
+        "--no-gpu",
+        "--nvcc",
+        "13.0.88",
+        "--nvcc",
+        new_toolkit(),
+        "--arch",
+        "sm_86",
+        "--arch",
+        "sm_90",
+    ];
     let text = scratch.run(&args).exits(1).stdout;
-    let row = |start: &str| Vec::from_iter(text.lines().find_map(|it| it.strip_prefix(start)).expect(&text).split_whitespace());
+    let row = |start: &str| {
+        Vec::from_iter(text.lines().find_map(|it| it.strip_prefix(start)).expect(&text).split_whitespace())
+    };
     assert_eq!(row("k.cu:1 three-way-max-drops-negation, in peak"), ["-", "violation", "-", "-"], "{text}");
     assert_eq!(row("hits  "), ["0", "1", "0", "0"]);
 }
@@ -197,7 +233,9 @@ fn the_users_own_launch_reaches_what_invented_ones_miss() {
     assert_eq!(names(&audit(&scratch, &["k.cu", "--launch", "launch.txt"]).exits(1)), ["clamp-of-nan"]);
     scratch.write("k.cu", format!("{kernel}// cufold-run: {launch}\n"));
     assert!(audit(&scratch, &["k.cu"]).exits(1).json()[0]["inputs"][0].as_str().unwrap().starts_with("your launch"));
-    for (from, to, cause) in [("(keys, x)", "(keys)", "takes 2 arguments"), ("guarded<<<", "other<<<", "no kernel `other`")] {
+    for (from, to, cause) in
+        [("(keys, x)", "(keys)", "takes 2 arguments"), ("guarded<<<", "other<<<", "no kernel `other`")]
+    {
         scratch.write("k.cu", format!("{kernel}// cufold-run: {}\n", launch.replace(from, to)));
         assert!(audit(&scratch, &["k.cu"]).exits(2).stdout.contains(cause), "{cause}");
     }
@@ -209,8 +247,13 @@ fn a_kernel_that_cannot_be_run_is_named_and_only_suspected() {
     let timed = "__global__ void timed(float* x) { x[2] = clock(); x[1] = fmaxf(fminf(x[0], 1.0f), 0.0f); }\n";
     scratch.write("one.cu", timed.replace("1.0f", "2.0f"));
     assert!(audit(&scratch, &["one.cu"]).exits(2).stdout.contains("none of its kernels was run"));
-    scratch.write("two.cu", timed.replace("1.0f", "2.0f") + "__global__ void plain(int* x) { x[1] = x[0] + 3; }\n__global__ void idle() {}\n");
-    let wanted = [("timed", "not-run"), ("plain", "compared"), ("idle", "stores-nothing")].map(|it| (it.0.into(), it.1.into()));
+    scratch.write(
+        "two.cu",
+        timed.replace("1.0f", "2.0f")
+            + "__global__ void plain(int* x) { x[1] = x[0] + 3; }\n__global__ void idle() {}\n",
+    );
+    let wanted =
+        [("timed", "not-run"), ("plain", "compared"), ("idle", "stores-nothing")].map(|it| (it.0.into(), it.1.into()));
     assert_eq!(statuses(&audit(&scratch, &["two.cu"]).exits(0)), wanted);
     audit(&scratch, &["two.cu", "--strict"]).exits(1);
     audit(&scratch, &["two.cu", "--strict", "--kernel", "pl*"]).exits(0);
@@ -227,7 +270,9 @@ fn only_a_kernel_whose_code_has_changed_is_run_again_and_a_seed_gives_one_answer
         let args = [&["audit", "k.cu", "--flags=-I'my headers'", "--no-gpu", "--json"], more].concat();
         let ran = Ran::of(scratch.command(&args).env("CUFOLD_CACHE", scratch.path("cache"))).exits(1);
         let mut results = ran.summary()["results"].take();
-        let cached = Vec::from_iter(results.as_array_mut().unwrap().iter_mut().map(|it| (it["seconds"].take(), it["cached"].take() == true).1));
+        let cached = Vec::from_iter(
+            results.as_array_mut().unwrap().iter_mut().map(|it| (it["seconds"].take(), it["cached"].take() == true).1),
+        );
         (hits(&ran), results, cached)
     };
     let first = run(&[]);
@@ -247,7 +292,12 @@ fn only_a_kernel_whose_code_has_changed_is_run_again_and_a_seed_gives_one_answer
 fn the_benchmark_notices_spoilt_instructions() {
     let scratch = Scratch::new();
     scratch.write("k.cu", "__global__ void mix(unsigned* x) { unsigned y = x[threadIdx.x]; for (int i = 0; i < 20; i++) y = y * y + (y >> 7); x[threadIdx.x] = y; }\n");
-    let bench = scratch.run(&["bench", "audit", "k.cu", "--instructions", "30", "--no-gpu", "--json"]).exits(0).json().pop().unwrap();
+    let bench = scratch
+        .run(&["bench", "audit", "k.cu", "--instructions", "30", "--no-gpu", "--json"])
+        .exits(0)
+        .json()
+        .pop()
+        .unwrap();
     assert!(bench["bench"]["spoilt"] == 30 && bench["bench"]["noticed"].as_u64() > Some(20), "{bench}");
 }
 

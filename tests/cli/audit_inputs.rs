@@ -123,7 +123,10 @@ fn every_module_of_a_library_is_audited_or_named() {
     let ran = audit(&scratch, &["linked.so"]).exits(1);
     let named = not_audited(&scratch, &ran);
     assert!(names(&ran) == ["clamp-of-nan"] && ran.json()[0]["verdict"] == "suspected", "{}", ran.stdout);
-    assert!(named.len() == 2 && named[0].contains("Undefined reference") && named[1].contains("no kernel that calls"), "{named:?}");
+    assert!(
+        named.len() == 2 && named[0].contains("Undefined reference") && named[1].contains("no kernel that calls"),
+        "{named:?}"
+    );
 }
 
 #[test]

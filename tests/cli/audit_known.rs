@@ -15,7 +15,8 @@ struct Bug {
 /// One finding for each cause of a wrong result.
 fn bugs() -> Vec<Bug> {
     let bug = |folder: std::fs::DirEntry| {
-        let finding: Json = serde_json::from_str(&std::fs::read_to_string(folder.path().join("finding.json")).ok()?).unwrap();
+        let finding: Json =
+            serde_json::from_str(&std::fs::read_to_string(folder.path().join("finding.json")).ok()?).unwrap();
         finding["same_as"].is_null().then(|| Bug { name: folder.file_name().into_string().unwrap(), finding })
     };
     let mut all = Vec::from_iter(std::fs::read_dir(in_project("triage")).unwrap().flatten().filter_map(bug));
@@ -29,7 +30,11 @@ impl Bug {
     }
 
     fn verdict_in(&self, build: &str) -> Option<&Json> {
-        self.finding["results"].as_array()?.iter().find(|it| it["build"].as_str().unwrap().ends_with(build)).map(|it| &it["verdict"])
+        self.finding["results"]
+            .as_array()?
+            .iter()
+            .find(|it| it["build"].as_str().unwrap().ends_with(build))
+            .map(|it| &it["verdict"])
     }
 
     /// An expression's finding has no such build, and there `-G` speaks for it.
@@ -42,7 +47,8 @@ impl Bug {
     fn kernel(&self, scratch: &Scratch) -> Option<(String, String)> {
         if self.text("case_kind") == "kernel" {
             let lines = self.text("program").lines().filter(|it| !it.contains("// cufold-run:"));
-            let file = format!("{}.{}", self.name, if self.text("program").contains(".version") { "ptx" } else { "cu" });
+            let file =
+                format!("{}.{}", self.name, if self.text("program").contains(".version") { "ptx" } else { "cu" });
             scratch.write(&file, String::from_iter(lines.flat_map(|it| [it, "\n"])));
             return Some((file, "*".into()));
         }
@@ -94,7 +100,9 @@ fn a_sample_of_the_bugs_is_shown_with_an_empty_baseline_and_not_on_a_release_wit
 
 #[test]
 fn a_bug_that_the_controls_share_is_shown_by_its_slice() {
-    for bug in bugs().iter().filter(|it| ["fns-of-least-offset", "jn-of-zero", "complex-sqrt-left-half"].contains(&&*it.name)) {
+    for bug in
+        bugs().iter().filter(|it| ["fns-of-least-offset", "jn-of-zero", "complex-sqrt-left-half"].contains(&&*it.name))
+    {
         let hits = bug.hits(bug.text("toolkit"), &[]).unwrap();
         assert!(hits.len() == 1 && hits[0]["known_as"] == bug.name, "{}: {hits:?}", bug.name);
     }

@@ -13,6 +13,9 @@ __global__ void racing(int* x) { __shared__ int s[1024]; s[I] = x[I]; s[I ^ 1] +
 __global__ void unset(int* x) { asm("{ .reg .b32 u; add.s32 %0, %0, 1; }" : "+r"(x[I])); int y; if (x[I] & 1) y = x[I + 2048] * 3; x[I] = y; }
 __global__ void quotient(int* x) { asm("div.s32 %0, %0, %0;" : "+r"(x[I])); }
 __global__ void queue(int* count, int* x) { if (x[I + 4096] > 0) x[atomicAdd(count, 1) & 1023] = I; }
+struct Padded { char tag; long long value; };
+__device__ __noinline__ Padded make(int seed) { Padded own; own.tag = seed * seed; own.value = seed; return own; }
+__global__ void padding(Padded* x) { x[I] = make(x[I].tag); }
 __global__ void address(unsigned long long* x) { int own[40]; own[x[I] % 40] = 1; x[I] = (unsigned long long)own; }
 "#;
 

@@ -158,7 +158,16 @@ fn optimised_code_that_faults_or_never_ends_is_a_finding_whose_reproducer_shows_
 #[test]
 fn the_gpu_confirms_the_hits_of_an_audit_and_their_reproducers_fail_with_the_interpreted_values() {
     let Some(scratch) = with_gpu("the_gpu_confirms_the_hits_of_an_audit") else { return };
-    let args = ["audit", &in_project("tests/data/affected.cu"), "--kernel", "t*", "--baseline", "none", "--no-cache", "--json"];
+    let args = [
+        "audit",
+        &in_project("tests/data/affected.cu"),
+        "--kernel",
+        "t*",
+        "--baseline",
+        "none",
+        "--no-cache",
+        "--json",
+    ];
     let on_gpu = scratch.run(&args).exits(1).violations();
     let interpreted = scratch.run(&[&args[..], &["--no-gpu", "--out", "found"]].concat()).exits(1).violations();
     let values = |hits: &[Json]| Vec::from_iter(hits.iter().map(|it| it["observed"].clone()));

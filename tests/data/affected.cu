@@ -501,11 +501,13 @@ __global__ void within_or_free(const int* a, const int* b, unsigned* out, int n)
   EACH(i, n) asm("{ .reg .pred p; setp.ne.u32 p, %0, 0; set.eq.or.u32.u16 %0, %1, 0, !p; }" : "+r"(out[i]) : "h"((unsigned short)(a[i] > b[i])));  // inverted-test-inverts-its-predicate
 }
 
-__global__ void empty_as_whole(const u64* in, const unsigned* sizes, long long* out, unsigned* grew) {
+__global__ void empty_as_whole(const u64* in, const unsigned* sizes, long long* out, bool* grew) {
   u64 empty;
   asm("cnot.b64 %0, %1;" : "=l"(empty) : "l"(in[threadIdx.x]));
   out[threadIdx.x] = (long long)__longlong_as_double(empty);  // cnot-bits-taken-for-float-one
-  asm("{ .reg .pred p; setp.gt.u32 p, %1, %2; selp.u32 %0, 1, 0, p; }" : "=r"(grew[threadIdx.x]) : "r"(sizes[0]), "r"(sizes[1]));
+  unsigned is_larger;
+  asm("{ .reg .pred p; setp.gt.u32 p, %1, %2; selp.u32 %0, 1, 0, p; }" : "=r"(is_larger) : "r"(sizes[0]), "r"(sizes[1]));
+  grew[threadIdx.x] = is_larger;
 }
 
 __global__ void equal_as_word(const unsigned short* a, const unsigned short* b, unsigned* out, int n) {

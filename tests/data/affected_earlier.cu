@@ -112,8 +112,8 @@ __global__ void negative_parts(float* values, int n) {
   EACH(i, n) values[i] = 0.0f > values[i] ? values[i] : 0.0f;  // select-becomes-min
 }
 
-__global__ void shift_by_bits(const int* counts, u64* values) {
-  asm("shl.b64 %0, %0, %1;" : "+l"(values[threadIdx.x]) : "r"(__float_as_int((float)counts[threadIdx.x])));  // shift-count-converted-from-float
+__global__ void shift_by_bits(const int* counts, const u64* values, u64* out) {
+  asm("shl.b64 %0, %1, %2;" : "=l"(out[threadIdx.x]) : "l"(values[threadIdx.x]), "r"(__float_as_int((float)counts[threadIdx.x])));  // shift-count-converted-from-float
 }
 
 struct Entry { u64 key; unsigned short kind; int count; long long stamp; };

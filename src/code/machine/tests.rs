@@ -215,10 +215,13 @@ impl Contents for Zeros {
 #[test]
 fn accesses_race_unless_the_threads_have_met_or_write_the_same() {
     let hazard = |instructions: &str| {
-        let launch = Launch { grid: [1; 3], block: [64, 1, 1], arguments: vec![array_address(0)], dynamic_shared_bytes: 512 };
+        let launch =
+            Launch { grid: [1; 3], block: [64, 1, 1], arguments: vec![array_address(0)], dynamic_shared_bytes: 512 };
         let mut watch = Watch::new(Arc::new(Zeros), 1000);
         watch.hazards = Some(Hazards::default());
-        module_of(instructions).run_watched("k", &launch, &mut watch, USUAL, &mut Trace::default()).expect(instructions);
+        module_of(instructions)
+            .run_watched("k", &launch, &mut watch, USUAL, &mut Trace::default())
+            .expect(instructions);
         watch.hazards.unwrap().found
     };
     let exchange = |between: &str, partner: u32| {
@@ -263,5 +266,8 @@ fn a_payload_explains_a_difference_only_between_nans_or_in_what_is_made_of_its_b
     let (nan, marked) = (0x7fff_ffff, 0x7fea_d2d2);
     assert!(differ_by_nan_payload(nan, marked, 0xffc0_0000) && differ_by_nan_payload(0xff, 0xd2, 0));
     assert!(!differ_by_nan_payload(nan, marked, 0x7f7f_ffff) && !differ_by_nan_payload(nan, nan, 0xffc0_0000));
-    assert!(differ_by_nan_payload(0x3c00_7fff, 0x3c00_7f56, 0x3c00_7e00) && !differ_by_nan_payload(0x3c00_7fff, 0x3c00_7f56, 0x7e00));
+    assert!(
+        differ_by_nan_payload(0x3c00_7fff, 0x3c00_7f56, 0x3c00_7e00)
+            && !differ_by_nan_payload(0x3c00_7fff, 0x3c00_7f56, 0x7e00)
+    );
 }

@@ -189,3 +189,45 @@ impl Cut {
         Site { file: file.into(), line, symbol: self.symbol.clone() }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::toolchain::{Arch, Build, Target};
+    use object::{Object, ObjectSection};
+
+    const SOURCE: &str = "__constant__ int steps[4] = {1, 2, 3, 4};
+__device__ __noinline__ int step(int x) { return x * steps[x & 3]; }
+__device__ __noinline__ int twice(int x) { return 2 * x; }
+__device__ int (*chosen)(int) = twice;
+__global__ void first(int* x) { *x = step(*x); }
+__global__ void second(float* x) { for (int i = 0; i < x[1]; i++) x[0] += sinf(x[i]); }
+__global__ void third(int* x) { *x = twice(*x); }
+";
+
+    fn code_of(cubin: &[u8], symbol: &str) -> Vec<u8> {
+        object::File::parse(cubin)
+            .unwrap()
+            .section_by_name(&format!(".text.{symbol}"))
+            .unwrap()
+            .data()
+            .unwrap()
+            .to_vec()
+    }
+
+    #[test]
+    fn a_kernel_alone_has_the_machine_code_that_it_has_in_its_file_and_keeps_its_digest_when_it_moves() {
+        let target = Target::new(Toolkit::find().unwrap(), Arch::real(90), Vec::new()).unwrap();
+        let read =
+            |source: &str| Whole::read(&target.ptx_of(source, Build::OPTIMISED).unwrap(), &target.toolkit).unwrap();
+        let moved = read(&format!("__global__ void added(int* x) {{ while (x[1]) x[x[0]]++; }}\n{SOURCE}"));
+        let (whole, built) = (read(SOURCE), target.compile(SOURCE, Build::OPTIMISED).unwrap().cubin().unwrap());
+        assert_eq!(whole.kernels.len(), 3);
+        for symbol in &whole.kernels {
+            let cut = whole.cut(symbol).unwrap();
+            assert!(cut.text.matches(".entry").count() == 1 && !cut.text.contains(".loc "), "{}", cut.text);
+            assert_eq!(code_of(&target.assemble(&cut.text, None).unwrap(), symbol), code_of(&built, symbol));
+            assert_eq!(cut.digest(), moved.cut(symbol).unwrap().digest());
+        }
+    }
+}

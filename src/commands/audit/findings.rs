@@ -64,7 +64,7 @@ pub fn confirm_on_gpu(hit: &mut Hit, target: &Target, setup: &Setup) -> Result<(
         hit.shown = format!("The interpreter showed this difference, and the {card} does not: it gives {seen}.");
     } else {
         hit.shown += &format!(" The {card} confirms it: it gives {seen}.");
-        (hit.observed, hit.source) = (observed.map(Value::hex), Some(Source::Gpu));
+        (hit.verdict, hit.observed, hit.source) = (Verdict::Violation, observed.map(Value::hex), Some(Source::Gpu));
     }
     Ok(())
 }

@@ -79,6 +79,10 @@ pub struct Hit {
     pub source: Option<Source>,
     /// Whether a GPU may give a slightly different value.
     pub is_approximate: bool,
+    /// Whether the wrong value comes from a register or memory that was never written, so that it may be any.
+    pub reads_unset: bool,
+    /// Whether it is undecided only until a GPU has run it.
+    pub needs_gpu: bool,
     pub instruction: Option<String>,
     pub releases: Option<String>,
     pub workaround: Option<String>,
@@ -162,7 +166,8 @@ impl Hit {
             "kernel": kernel_name(symbol), "symbol": symbol, "file": file, "line": line, "known_as": self.known_as,
             "verdict": self.verdict, "stage": self.stage, "compiled_code": null, "example": self.example,
             "output": self.output, "observed": self.observed, "expected": self.expected, "source": self.source,
-            "approximate": self.is_approximate, "inputs": self.inputs, "takes": self.takes, "instruction": self.instruction,
+            "approximate": self.is_approximate, "reads_unset": self.reads_unset,
+            "inputs": self.inputs, "takes": self.takes, "instruction": self.instruction,
             "shown": self.shown, "releases": self.releases, "workaround": self.workaround, "target": self.target,
             "accepted": self.is_accepted,
         })

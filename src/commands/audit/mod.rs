@@ -232,7 +232,7 @@ impl Audit {
         gaps.extend(report.why_none_ran().map(|why| format!("none of its kernels was run; for the first, {why}")));
         for mut kernel in report.kernels {
             let mut hits = std::mem::take(&mut kernel.hits);
-            for hit in hits.iter_mut().filter(|it| it.verdict == Verdict::Violation) {
+            for hit in hits.iter_mut().filter(|it| it.verdict == Verdict::Violation || it.needs_gpu) {
                 let confirmed = findings::confirm_on_gpu(hit, &job.target, setup);
                 self.omissions.or_note(&job.part, confirmed)?;
                 if settings.makes_findings && hit.verdict == Verdict::Violation {

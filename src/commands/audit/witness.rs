@@ -8,7 +8,7 @@ use super::file::FileAudit;
 use super::hit::{Hit, Reproduction, Verdict, kernel_name, target_text};
 use super::known::{self, Symptoms};
 use super::launch::{Inputs, Written};
-use crate::code::machine::{Approximation, Choices, Stop, array_at, is_calibrated};
+use crate::code::machine::{Approximation, Choices, Junk, Stop, array_at, is_calibrated};
 use crate::cxx::is_name_char;
 use crate::error::{Error, Result};
 use crate::expr::lang::{Case, Trial};
@@ -186,7 +186,8 @@ impl<'a> Witnesses<'a> {
         let bug = Symptoms { pair, found, guilt: &guilt, inputs: values, element }
             .known_bug(&self.file.bugs, self.interpreter)?;
         let is_confirmed = !is_defined && bug.map(|it| self.is_confirmed_by_slice(it.0)).transpose()? == Some(true);
-        let is_violation = (is_defined || is_confirmed) && !pair.tested.cut.text.contains("activemask");
+        let needs_gpu = (is_defined || is_confirmed) && inputs.is_reversed;
+        let is_violation = (is_defined || is_confirmed) && !needs_gpu && !pair.tested.cut.text.contains("activemask");
         let owner = if guilt.instruction.is_some() { pair.tested } else { pair.control };
         let site = match bug.filter(|it| it.1.is_users || !guilt.place.is_users) {
             Some((_, place)) => pair.control.cut.site(place, &job.part.name()),
@@ -208,6 +209,8 @@ impl<'a> Witnesses<'a> {
             expected: wrong.as_ref().map(|it| it.expected.hex()),
             source: Some(Source::Interpreted),
             is_approximate: is_approximate(pair, found),
+            needs_gpu,
+            reads_unset: reads_unset(pair, found),
             instruction: match (&machine_code, from) {
                 (Some(own), from) => {
                     Some(format!("`{own}`{}", from.map(|it| format!(", for {it}")).unwrap_or_default()))
@@ -218,6 +221,9 @@ impl<'a> Witnesses<'a> {
             target: target_text(&job.target),
             ..Hit::default()
         };
+        if hit.reads_unset {
+            hit.shown += " The code reads something that it never wrote, so a GPU may give another wrong value.";
+        }
         let evidence =
             Evidence { ptx: Vec::from_iter(ptx), machine_code: Vec::from_iter(machine_code), ..Evidence::default() };
         let case = self.case(pair, found, &written, wrong.as_ref())?;
@@ -338,6 +344,10 @@ fn shown(pair: Pair, found: &Difference, [is_violation, is_confirmed]: [bool; 2]
         _ if pair.tested.cut.text.contains("activemask") => {
             "The kernel asks which lanes are active, which may differ between builds."
         }
+        _ if found.tested.inputs.is_reversed => {
+            "It shows only if the lanes that take a branch run before the others, which a GPU is free to do. Where a GPU \
+             can run the kernel, that decides."
+        }
         Control::Assembler => {
             "Both builds have the same PTX, and no race, unset value or freedom of rounding explains the difference \
              [PTX ISA 9.0, 9.7 (the semantics of each instruction)]."
@@ -371,4 +381,10 @@ fn is_approximate(pair: Pair, found: &Difference) -> bool {
         })
     };
     [(pair.tested, &found.tested), (pair.control, &found.control)].into_iter().filter(|it| it.1.approximates).any(moves)
+}
+
+fn reads_unset(pair: Pair, Difference { tested, words, .. }: &Difference) -> bool {
+    let choices = Choices { junk: Junk::Flipped, ..Choices::default() };
+    let other = pair.run(&pair.tested.module, &tested.inputs, (choices, 2 * tested.steps), |_| {});
+    other.ended != tested.ended || words.first().is_some_and(|&it| other.word(it) != tested.word(it))
 }

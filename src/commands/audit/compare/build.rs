@@ -53,12 +53,14 @@ impl Budget {
     }
 }
 
+type Variants = FxHashMap<(Variation, Freedom), Option<Rc<Module>>>;
+
 pub struct Built {
     pub cut: Cut,
     pub module: Rc<Module>,
     /// By line.
     pub freedoms: Vec<Freedom>,
-    pub variants: RefCell<FxHashMap<(Variation, Freedom), Option<Rc<Module>>>>,
+    pub variants: RefCell<Variants>,
 }
 
 pub struct Run {
@@ -131,6 +133,7 @@ impl Budget {
         let (before, launch) = (trace.steps, inputs.launch(interface));
         trace.clear();
         prepare(&mut watch);
+        let choices = Choices { reverses_order: choices.reverses_order != inputs.is_reversed, ..choices };
         let ended = module.run_watched(symbol, &launch, &mut watch, choices, trace);
         let (steps, blocks) =
             (most_steps - watch.steps_left, inputs.grid.iter().map(|&it| u64::from(it)).product::<u64>());

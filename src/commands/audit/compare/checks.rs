@@ -3,6 +3,7 @@
 
 use super::super::cut::Cut;
 use super::super::hit::signature;
+use super::unset::{junk_for_padding, junk_for_unset};
 use crate::code::ptx::{Instruction, Module};
 use crate::number::Ty;
 use rustc_hash::FxHashMap;
@@ -109,8 +110,11 @@ pub fn with_checks(cut: &Cut, module: &Module, of_source: bool) -> Cut {
             lines.insert(it.line, format!("{} {check}", it.text));
         }
     }
-    for (line, loads) in module.functions.iter().filter_map(|it| super::unset::junk_for_unset(cut, it)) {
-        lines.insert(line, cut.text.lines().nth(line - 1).unwrap_or_default().to_string() + &loads);
+    let own = Vec::from_iter(cut.text.lines());
+    for function in &module.functions {
+        for (line, junk) in junk_for_padding(&own, function).into_iter().chain(junk_for_unset(cut, function)) {
+            lines.entry(line).or_insert_with(|| own[line - 1].into()).push_str(&junk);
+        }
     }
     cut.with_lines(&lines)
 }

@@ -80,11 +80,14 @@ pub enum Outcome {
 }
 
 type Checked<T> = Result<T, String>;
+/// Drops the words that it explains, or discards the launch.
+type Rule<'a> = fn(&Pair<'a>, &mut Difference) -> Checked<()>;
 
 fn reason(stop: &Stop) -> String {
     match stop {
         Stop::Unknown(name) => format!("it reaches {name}, which the interpreter does not know"),
         Stop::Fault(what) if what.contains("it traps") => "it traps, or does what is undefined".into(),
+        Stop::Fault(what) if what.contains("misaligned") => "it uses a misaligned address".into(),
         Stop::Fault(_) => "it uses a bad address".into(),
         Stop::Endless => "it runs too long, or waits for ever".into(),
     }
@@ -226,7 +229,7 @@ impl Pair<'_> {
             found.words.retain(|it| as_built.binary_search(it).is_ok());
             found = Difference { tested, control, ..found };
         }
-        let rules: [(_, fn(&Self, &mut Difference) -> Checked<()>); 4] = [
+        let rules: [(_, Rule); 4] = [
             ("unset values or addresses", Pair::drop_unset),
             ("NaN payloads, scales or flushing", Pair::drop_freedoms),
             ("rounding", Pair::drop_rounding),

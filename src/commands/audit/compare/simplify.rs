@@ -76,6 +76,7 @@ impl<'a> Simplifier<'a> {
     }
 
     fn shape(&mut self) {
+        self.attempt(|it| it.is_reversed = false);
         for axis in 0..3 {
             self.attempt(|it| it.grid[axis] = 1);
         }

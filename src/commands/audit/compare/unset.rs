@@ -8,6 +8,8 @@ use crate::code::ptx::{Function, Instruction, Operand, Register};
 use indexmap::IndexMap;
 use rustc_hash::FxHashSet;
 
+const MOST_PADDED_BYTES: u64 = 4096;
+
 fn registers_in(operand: &Operand, all: &mut Vec<Register>) {
     match operand {
         Operand::List(members) => members.iter().for_each(|it| registers_in(it, all)),
@@ -76,4 +78,37 @@ pub fn junk_for_unset(cut: &Cut, function: &Function) -> Option<(usize, String)>
     let loads = Some(String::from_iter(unset_registers(function).into_iter().enumerate().filter_map(load)))
         .filter(|it| !it.is_empty())?;
     Some((first_line + last, format!(" {{ .local .align 8 .b8 never_written[64]; .reg .b32 unset; {loads}}}")))
+}
+
+/// The same for the bytes of a struct that a call takes or gives, and that nothing stores. Each is added to a line that
+/// stores to that struct.
+pub fn junk_for_padding(lines: &[&str], function: &Function) -> Vec<(usize, String)> {
+    let (mut structs, mut calls) = (IndexMap::<_, (usize, FxHashSet<u64>)>::new(), 0);
+    for it in function.instructions() {
+        calls += usize::from(it.base == "call");
+        let [Operand::Address(base, offset), from] = &it.operands[..] else { continue };
+        let (Operand::Symbol(name, _), true) = (&**base, it.opcode.starts_with("st.param")) else { continue };
+        let bytes = u64::from(it.width().unwrap_or(8) / 8) * from.members().len() as u64;
+        let call = (!function.results.contains(name)).then_some(calls);
+        structs
+            .entry((*name, call))
+            .or_insert((it.line, FxHashSet::default()))
+            .1
+            .extend(*offset..offset.saturating_add(bytes));
+    }
+    let stores = |((name, _), (line, stored)): ((&str, _), (usize, FxHashSet<u64>))| {
+        let declaration = lines[..line]
+            .iter()
+            .rev()
+            .filter(|it| it.contains(".param "))
+            .find_map(|it| it.split_once(&format!(" {name}")))?;
+        let size =
+            declaration.1.strip_prefix('[')?.split(']').next()?.parse().ok().filter(|&it| it <= MOST_PADDED_BYTES)?;
+        let unset = String::from_iter(
+            (0..size).filter(|it| !stored.contains(it)).map(|it| format!("st.param.b8 [{name}+{it}], unset; ")),
+        );
+        let junk = ".local .align 2 .b8 never_written[2]; .reg .b16 unset; ld.local.b16 unset, [never_written];";
+        (!unset.is_empty()).then(|| (line, format!(" {{ {junk} {unset}}}")))
+    };
+    structs.into_iter().filter_map(stores).collect()
 }

@@ -39,7 +39,8 @@ impl Interface {
         }
         let Launch { grid, block, dynamic_shared_bytes, .. } = *launch;
         let arrays = launch.variables.iter().map(array).collect();
-        let inputs = Inputs { grid, block, dynamic_shared_bytes, arguments, arrays, displacement: 0 };
+        let inputs =
+            Inputs { grid, block, dynamic_shared_bytes, arguments, arrays, displacement: 0, is_reversed: false };
         Ok((Interface { fields, ..self.clone() }, inputs))
     }
 }

@@ -40,6 +40,8 @@ pub struct Inputs {
     pub arrays: Vec<Array>,
     /// So many arrays' room is left free before the first, which shows what depends on an address.
     pub displacement: usize,
+    /// Whether diverged lanes, and warps, take their turns the other way round.
+    pub is_reversed: bool,
 }
 
 impl Array {

@@ -35,6 +35,8 @@ pub struct Interface {
     /// Those of `.reqntid` and of `.maxntid`.
     pub required_block: Option<[u32; 3]>,
     pub most_threads: Option<u32>,
+    /// A block has a multiple of so many.
+    pub threads_together: u32,
     /// For each axis, whether the kernel asks for a thread's place in its block, and for a block's place or their number.
     pub block_axes: [bool; 3],
     pub grid_axes: [bool; 3],
@@ -264,6 +266,7 @@ impl Interface {
             sizes,
             required_block: extent(kernel, ".reqntid"),
             most_threads: extent(kernel, ".maxntid").map(|it| it.iter().product()),
+            threads_together: if instructions().any(|it| it.base == "wgmma") { 128 } else { 1 },
             block_axes: axes(&["tid"]),
             grid_axes: axes(&["ctaid", "nctaid"]),
             cooperates: instructions()
@@ -287,6 +290,7 @@ impl Interface {
     /// Whether a GPU takes such a block for this kernel.
     pub fn allows(&self, block: [u32; 3]) -> bool {
         let threads: u32 = block.iter().product();
-        self.required_block.map_or(threads <= self.most_threads.unwrap_or(1024) && block[2] <= 64, |it| it == block)
+        let fits = threads <= self.most_threads.unwrap_or(1024) && block[2] <= 64;
+        threads.is_multiple_of(self.threads_together) && self.required_block.map_or(fits, |it| it == block)
     }
 }

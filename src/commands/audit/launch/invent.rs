@@ -41,9 +41,10 @@ impl Inventor<'_> {
         inputs
     }
 
-    /// Now and then a stride stays as it is, since the kernel may have code for that.
+    /// Now and then a stride stays as it is, since the kernel may have code for that, and the order is reversed.
     fn finished(&mut self, inputs: Inputs) -> Inputs {
         let is_kept = self.one_in(12);
+        let inputs = Inputs { is_reversed: inputs.grid == [1; 3] && self.one_in(8), ..inputs };
         self.with_strides_rounded(inputs, |it| self.is_stride[it] && !is_kept)
     }
 
@@ -60,7 +61,7 @@ impl Inventor<'_> {
         let Interface { required_block, most_threads, block_axes, .. } = *self.interface;
         required_block.unwrap_or(match most_threads {
             Some(most) if block_axes[1] && most % 32 == 0 => [32, most / 32, 1],
-            most => [most.unwrap_or(32), 1, 1],
+            most => [most.unwrap_or(self.interface.threads_together.max(32)), 1, 1],
         })
     }
 
@@ -195,6 +196,7 @@ impl Inventor<'_> {
             block: self.usual_block(),
             dynamic_shared_bytes: self.interface.dynamic_shared_bytes,
             displacement: 0,
+            is_reversed: false,
         }
     }
 

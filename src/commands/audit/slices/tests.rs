@@ -21,8 +21,16 @@ fn last_of(body: &str) -> Slice {
 #[test]
 fn a_value_is_followed_through_branches_and_two_loads_are_one_until_a_store() {
     let start = "setp.gt.s32 %p1, %r1, %r2; mov.b32 %r9, 0; @%p1 bra END;";
-    let choice = |between| last_of(&format!("{start} {between} ld.global.u32 %r5, [%rd1]; not.b32 %r9, %r5; END: st.global.u32 [%rd1], %r9;")).expression();
-    assert_eq!(["", "st.global.u32 [%rd1], 0;"].map(|it| choice(it).leaves.iter().filter(|it| it.value.is_none()).count()), [2, 3]);
+    let choice = |between| {
+        last_of(&format!(
+            "{start} {between} ld.global.u32 %r5, [%rd1]; not.b32 %r9, %r5; END: st.global.u32 [%rd1], %r9;"
+        ))
+        .expression()
+    };
+    assert_eq!(
+        ["", "st.global.u32 [%rd1], 0;"].map(|it| choice(it).leaves.iter().filter(|it| it.value.is_none()).count()),
+        [2, 3]
+    );
     assert_eq!(choice("").expr.op().unwrap().name, "ptx_selp_b32");
 }
 
