@@ -9,7 +9,7 @@ fn readme() -> String {
 #[test]
 fn its_commands_run_without_a_gpu_and_print_what_it_shows() {
     let (scratch, text) = (Scratch::new(), readme());
-    scratch.write("kernels.cu", "__global__ void scale(float* x) { x[threadIdx.x] *= 3; }\n");
+    scratch.write("kernels.cu", "__global__ void tone(const float* x, float* y) {\n  int i = threadIdx.x;\n  y[i] = fmaxf(fminf(x[i], 1.0f), 0.0f);\n}\n");
     scratch.write("kernel.cu", crate::kernels::documented_kernel());
     scratch.write("Makefile", format!("test:\n\t'{}/bin/nvcc' -ptx kernels.cu && false\n", CUDA_HOME.display()));
     let (mut printed, mut commands) = (String::new(), 0);
