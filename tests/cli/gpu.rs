@@ -170,7 +170,7 @@ fn the_gpu_confirms_the_hits_of_an_audit_and_their_reproducers_fail_with_the_int
     ];
     let on_gpu = scratch.run(&args).exits(1).violations();
     let interpreted = scratch.run(&[&args[..], &["--no-gpu", "--out", "found"]].concat()).exits(1).violations();
-    let values = |hits: &[Json]| Vec::from_iter(hits.iter().map(|it| it["observed"].clone()));
+    let values = |hits: &[serde_json::Value]| Vec::from_iter(hits.iter().map(|it| it["observed"].clone()));
     assert!(on_gpu.len() >= 5 && on_gpu.iter().all(|it| it["source"] == "gpu"), "{on_gpu:?}");
     assert_eq!(values(&on_gpu), values(&interpreted));
     for folder in scratch.findings("found") {
