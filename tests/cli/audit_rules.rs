@@ -1,7 +1,7 @@
 //! `cufold audit` does not blame the compiler for what the code leaves open.
 
+use crate::Scratch;
 use crate::audit::{audit, hits, names};
-use crate::{Scratch, new_toolkit};
 
 /// The builds of each differ on some invented input, and the compiler is right in all.
 const LEFT_OPEN: &str = r#"
@@ -40,7 +40,7 @@ fn fusing_races_unset_values_and_order_are_no_hits() {
 #[test]
 fn fusing_is_not_forgiven_where_the_ptx_states_the_rounding() {
     let (scratch, file) = (Scratch::new(), crate::in_project("tests/data/affected.cu"));
-    let ran = audit(&scratch, &[&file, "--kernel", "scale_then_shift", "--arch", "sm_100", "--nvcc", new_toolkit()]);
+    let ran = audit(&scratch, &[&file, "--kernel", "scale_then_shift", "--arch", "sm_100"]);
     assert_eq!(names(&ran.exits(1)), ["packed-product-fused"]);
 }
 
@@ -53,6 +53,31 @@ fn a_difference_that_an_overflow_may_explain_is_listed_apart_and_fails_only_a_st
     assert!(hits(&ran).is_empty() && listed["verdict"] == "undecided", "{}", ran.stdout);
     assert_eq!(listed["inputs"][0], "<<<1, 1>>>, x[0] = 2147483647");
     audit(&scratch, &["k.cu", "--strict"]).exits(1);
+}
+
+#[test]
+fn a_difference_is_undecided_where_the_kernel_computes_with_what_it_has_not_set() {
+    let scratch = Scratch::new();
+    let kernel = "__global__ void k(float* x) {
+  __shared__ volatile float tile[1];
+  if (SETS) tile[0] = 2;
+  __syncthreads();
+  x[2 * threadIdx.x] = fmaxf(fminf(x[2 * threadIdx.x], 1.0f), 0.0f);
+  x[2 * threadIdx.x + 1] = tile[0] + 1;
+}\n";
+    scratch.write("k.cu", kernel);
+    assert_eq!(names(&audit(&scratch, &["k.cu", "--flags=-DSETS=1"]).exits(1)), ["clamp-of-nan"]);
+    let listed = audit(&scratch, &["k.cu", "--flags=-DSETS=0"]).exits(0).summary()["undecided"][0].to_string();
+    assert!(listed.contains("variables that it has not set"), "{listed}");
+}
+
+#[test]
+fn neither_the_nan_that_a_minimum_chooses_nor_a_distance_of_misaligned_pointers_is_a_hit() {
+    let scratch = Scratch::new();
+    let kernels = "__global__ void least(double* x, double first) { x[threadIdx.x] = fmin(first, x[threadIdx.x]); }
+__global__ void span(int* x, size_t begin, size_t end) { x[threadIdx.x] = (int*)end - (int*)begin > 0; }\n";
+    scratch.write("k.cu", kernels);
+    assert!(hits(&audit(&scratch, &["k.cu", "--arch", "sm_86"]).exits(0)).is_empty());
 }
 
 #[test]

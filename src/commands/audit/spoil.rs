@@ -6,7 +6,7 @@ use crate::code::machine::Variation;
 use std::sync::Arc;
 
 /// A spoilt kernel is run on so many of the launches that reach the instruction.
-const MOST_LAUNCHES: usize = 16;
+const MOST_LAUNCHES: usize = 64;
 
 /// How many instructions were spoilt, of `wanted`, and for how many of those a difference survived every rule. Each is
 /// drawn from all that write a register, whether or not a launch reached it.

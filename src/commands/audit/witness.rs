@@ -1,8 +1,8 @@
 //! Makes a hit of a difference: its plainest input, its guilty instruction, its known bug and its cure.
 
 use super::compare::{
-    Built, Control, Culprit, Difference, Guilt, Outcome, Pair, Simplifier, may_assume, with_checks,
-    with_volatile_operands,
+    Built, Control, Culprit, Difference, Guilt, Outcome, Pair, Simplifier, has_unset_registers, may_assume,
+    with_checks, with_volatile_operands,
 };
 use super::file::FileAudit;
 use super::hit::{Hit, Reproduction, Verdict, kernel_name, target_text};
@@ -158,7 +158,11 @@ impl<'a> Witnesses<'a> {
                 continue;
             };
             let hit = self.hit(used, &found, inputs, [is_defined, is_plainest, is_own_launch])?;
-            self.hits.push(hit);
+            // One difference that nothing speaks for is enough to send the user to a kernel.
+            let is_vague = |it: &Hit| it.verdict == Verdict::Undecided && !it.needs_gpu && it.known_as.is_none();
+            if !is_vague(&hit) || !self.hits.iter().any(is_vague) {
+                self.hits.push(hit);
+            }
         }
         Ok(())
     }
@@ -186,8 +190,9 @@ impl<'a> Witnesses<'a> {
         let bug = Symptoms { pair, found, guilt: &guilt, inputs: values, element }
             .known_bug(&self.file.bugs, self.interpreter)?;
         let is_confirmed = !is_defined && bug.map(|it| self.is_confirmed_by_slice(it.0)).transpose()? == Some(true);
-        let needs_gpu = (is_defined || is_confirmed) && inputs.is_reversed;
-        let is_violation = (is_defined || is_confirmed) && !needs_gpu && !pair.tested.cut.text.contains("activemask");
+        let doubt = doubt(pair, found, first_inputs)?;
+        let is_sure = (is_defined || is_confirmed) && doubt.is_none();
+        let (is_violation, needs_gpu) = (is_sure && !inputs.is_reversed, is_sure && inputs.is_reversed);
         let owner = if guilt.instruction.is_some() { pair.tested } else { pair.control };
         let site = match bug.filter(|it| it.1.is_users || !guilt.place.is_users) {
             Some((_, place)) => pair.control.cut.site(place, &job.part.name()),
@@ -201,7 +206,7 @@ impl<'a> Witnesses<'a> {
             stage: Some(if pair.kind == Control::Debug { Stage::Optimiser } else { Stage::Ptxas }),
             verdict: if is_violation { Verdict::Violation } else { Verdict::Undecided },
             example: example(pair, found, wrong.as_ref()),
-            shown: shown(pair, found, [is_violation, is_confirmed]),
+            shown: shown(pair, found, doubt, [is_violation, is_confirmed]),
             inputs: vec![if is_own_launch { format!("your launch: {}", written.text()) } else { written.text() }],
             takes: if is_plainest { unusual(&written) } else { Vec::new() },
             output: wrong.as_ref().map(|it| it.name.clone()),
@@ -221,7 +226,7 @@ impl<'a> Witnesses<'a> {
             target: target_text(&job.target),
             ..Hit::default()
         };
-        if hit.reads_unset {
+        if hit.reads_unset && doubt.is_none() {
             hit.shown += " The code reads something that it never wrote, so a GPU may give another wrong value.";
         }
         let evidence =
@@ -304,8 +309,9 @@ impl<'a> Witnesses<'a> {
         let own = cut.source_of(guilt.place);
         let volatile =
             || Some(with_volatile_operands(cut, &cut.module().ok()?, |it| cut.source_of(cut.places[it]) == own));
-        let with_flag =
-            |flag: &&'static str| self.file.cut_with_flag(flag, &cut.symbol).is_some_and(|it| cures(it, None));
+        let with_flag = |flag: &&'static str| {
+            pair.budget.has_time() && self.file.cut_with_flag(flag, &cut.symbol).is_some_and(|it| cures(it, None))
+        };
         let option = |level: u8| {
             if is_source { format!("Build with -Xptxas -O{level}") } else { format!("Give ptxas -O{level}") }
         };
@@ -334,16 +340,26 @@ fn example(pair: Pair, found: &Difference, wrong: Option<&Wrong>) -> String {
     }
 }
 
-fn shown(pair: Pair, found: &Difference, [is_violation, is_confirmed]: [bool; 2]) -> String {
+/// What may make the difference the kernel's own fault, though no rule has explained it.
+fn doubt(pair: Pair, found: &Difference, first_inputs: &Arc<Inputs>) -> Result<Option<&'static str>> {
+    let may_read_unset = found.control.watch.hazards.as_ref().is_some_and(|it| it.reads_unset_shared)
+        || has_unset_registers(&pair.control.cut.module()?);
+    Ok(if pair.tested.cut.text.contains("activemask") {
+        Some("The kernel asks which lanes are active, which may differ between builds.")
+    } else if may_read_unset && [&found.control.inputs, first_inputs].iter().all(|it| pair.computes_with_unset(it)) {
+        Some("On this input the kernel computes with variables that it has not set, which may be the cause.")
+    } else {
+        None
+    })
+}
+
+fn shown(pair: Pair, found: &Difference, doubt: Option<&str>, [is_violation, is_confirmed]: [bool; 2]) -> String {
     let code = pair.tested.module.code();
     let mut forms =
         Vec::from_iter(found.tested.reached.iter().map(|&it| code[it].form()).filter(|it| !is_calibrated(it)));
     forms.sort_unstable();
     forms.dedup();
     let rule = match pair.kind {
-        _ if pair.tested.cut.text.contains("activemask") => {
-            "The kernel asks which lanes are active, which may differ between builds."
-        }
         _ if found.tested.inputs.is_reversed => {
             "It shows only if the lanes that take a branch run before the others, which a GPU is free to do. Where a GPU \
              can run the kernel, that decides."
@@ -361,11 +377,12 @@ fn shown(pair: Pair, found: &Difference, [is_violation, is_confirmed]: [bool; 2]
         }
         Control::Debug => {
             "This input may make the source undefined: an integer wraps, a shift or a conversion is out of range, a local \
-             array is indexed, a bool is neither 0 nor 1, or an assumption fails. If you can rule that out, the optimiser is at fault."
+             array is indexed, pointers are a part of an element apart, a bool is neither 0 nor 1, \
+             or an assumption fails. If you can rule that out, the optimiser is at fault."
         }
     };
     let rests = (!forms.is_empty()).then(|| format!(" No GPU has confirmed the interpreter's {}.", forms.join(", ")));
-    format!("{rule} The whole kernel was interpreted.{}", rests.unwrap_or_default())
+    format!("{} The whole kernel was interpreted.{}", doubt.unwrap_or(rule), rests.unwrap_or_default())
 }
 
 fn is_approximate(pair: Pair, found: &Difference) -> bool {

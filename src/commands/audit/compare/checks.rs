@@ -74,6 +74,18 @@ fn undefined_in_source(it: &Instruction, ty: &str, spaces: &[&str]) -> Option<St
     })
 }
 
+/// A difference of 64 bits that is at once divided by a constant may be one of pointers, which must leave no remainder.
+fn inexact_distance(it: &Instruction, before: &Instruction) -> Option<String> {
+    let is_difference = &*before.opcode == "sub.s64" && before.operands[0].register() == it.operands.get(1)?.register();
+    let number = sources(it).nth(1).filter(|_| is_difference)?.parse::<u32>().ok()?;
+    let size = match &*it.opcode {
+        "div.s64" => number,
+        "shr.s64" => 1_u32.checked_shl(number)?,
+        _ => return None,
+    };
+    Some(format!("rem.s64 own, one, {size}; setp.ne.s64 fails, own, 0;"))
+}
+
 /// The text of each operand after the first.
 pub(super) fn sources<'a>(it: &Instruction<'a>) -> impl Iterator<Item = &'a str> + use<'a> {
     it.text.trim_end_matches(';').split(',').skip(1).map(str::trim)
@@ -84,10 +96,12 @@ pub fn with_checks(cut: &Cut, module: &Module, of_source: bool) -> Cut {
     let has_several_shared = cut.text.matches(".shared .").count() > 1;
     let spaces = Vec::from_iter(["local", "const"].into_iter().chain(has_several_shared.then_some("shared")));
     let (may_load_bool, mut lines) = (!has_no_bool(&cut.symbol), FxHashMap::default());
+    let mut before = None;
     for it in module.functions.iter().flat_map(|it| it.instructions()) {
         let (place, ty) = (cut.places[it.line], it.opcode.rsplit('.').next().unwrap_or_default());
         let is_compiled = of_source && place.source.is_some() && !place.is_inline_asm;
         let check = if is_compiled { undefined_in_source(it, ty, &spaces) } else { undefined_in_ptx(it, ty) };
+        let check = before.replace(it).filter(|_| is_compiled).and_then(|own| inexact_distance(it, own)).or(check);
         if let Some((check, bits)) = check.zip(it.width()) {
             let names = ["one", "two"].into_iter().zip(sources(it)).filter(|(name, _)| check.contains(name));
             let copies: String = names.map(|(name, source)| format!("mov.b{bits} {name}, {source}; ")).collect();

@@ -17,3 +17,4 @@ pub use explore::Explorer;
 pub use guilty::Guilt;
 pub use pair::{Control, Culprit, Difference, Outcome, Pair};
 pub use simplify::Simplifier;
+pub use unset::has_unset_registers;

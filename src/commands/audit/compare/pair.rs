@@ -269,8 +269,31 @@ impl Pair<'_> {
         Ok(())
     }
 
+    /// Whether the control does more with an unset value than copy it. A few kinds of junk cannot show that the result is
+    /// the same for all.
+    pub fn computes_with_unset(&self, inputs: &Arc<Inputs>) -> bool {
+        let lines = Vec::from_iter([""].into_iter().chain(self.control.cut.text.lines().map(str::trim)));
+        let computes = |place: u32| {
+            let text = lines[self.control.place(place as usize).line];
+            text.starts_with(char::is_alphabetic) && !text.starts_with("mov") && !text.starts_with("bra")
+        };
+        let [one, other] = [Junk::Random, Junk::Flipped].map(|junk| {
+            let how = (Choices { junk, ..Choices::default() }, SLOWER * self.most_steps);
+            self.run(&self.control.module, inputs, how, |it| it.log = Some(Vec::new())).watch.log.unwrap_or_default()
+        });
+        one.iter().zip(&other).any(|(a, b)| a.step != b.step || (a.value != b.value && computes(a.step.place)))
+    }
+
     /// What depends on the payload of a NaN, on where a power of two is applied, or on a subnormal that C++ may flush.
     fn drop_freedoms(&self, found: &mut Difference) -> Checked<()> {
+        // These become a comparison and a move, so no variation marks the NaN that they choose.
+        if ["min.f64", "max.f64"].iter().any(|it| self.tested.cut.text.contains(it)) {
+            let is_nan = |run: &Run, at: u64| {
+                let [low, high] = [at & !4, at | 4].map(|it| u64::from(run.word(it).unwrap_or(0)));
+                f64::from_bits(low | high << 32).is_nan()
+            };
+            found.words.retain(|&at| !(is_nan(&found.tested, at) && is_nan(&found.control, at)));
+        }
         let flushing = (self.kind == Control::Debug).then_some(Variation::Unflushed);
         let variations =
             [true, false].map(Variation::OtherNan).into_iter().chain((0..3).map(Variation::Scaled)).chain(flushing);

@@ -4,7 +4,7 @@
 
 use super::super::blocks::Blocks;
 use super::super::cut::Cut;
-use crate::code::ptx::{Function, Instruction, Operand, Register};
+use crate::code::ptx::{Function, Instruction, Module, Operand, Register};
 use indexmap::IndexMap;
 use rustc_hash::FxHashSet;
 
@@ -48,6 +48,10 @@ fn unset_registers<'a>(function: &'a Function) -> Vec<(Register, &'a Instruction
         .into_iter()
         .filter_map(|(register, (it, open))| reaches_start(register, open).then_some((register, it)))
         .collect()
+}
+
+pub fn has_unset_registers(module: &Module) -> bool {
+    module.functions.iter().any(|it| !unset_registers(it).is_empty())
 }
 
 /// The line that ends the function's own declarations, and what to add to it.

@@ -32,7 +32,9 @@ fn as_in_source(node: &Expr) -> Expr {
             args = vec![args[0].args()[0].clone(), args[2].clone(), args[1].clone()];
         }
         // PTX chooses between the bits of floats.
-        let types = args[1..].iter().flat_map(through_casts).map(Expr::ty);
+        let is_chosen = |own: &&Expr| args[1..].iter().any(|arm| through_casts(own).any(|it| it == arm));
+        let compared = args[0].args().iter().filter(is_chosen);
+        let types = args[1..].iter().flat_map(through_casts).chain(compared).map(Expr::ty);
         let of_floats = |ty: Ty| {
             let arms = args[1..].iter().map(|it| {
                 through_casts(it).find(|it| it.ty() == ty).cloned().or_else(|| reinterpreted(it.clone(), ty))
