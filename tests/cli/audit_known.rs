@@ -100,9 +100,10 @@ fn a_sample_of_the_bugs_is_shown_with_an_empty_baseline_and_not_on_a_release_wit
 
 #[test]
 fn a_bug_that_the_controls_share_is_shown_by_its_slice() {
-    for bug in
-        bugs().iter().filter(|it| ["fns-of-least-offset", "jn-of-zero", "complex-sqrt-left-half"].contains(&&*it.name))
-    {
+    for bug in bugs().iter().filter(|it| {
+        ["fns-of-least-offset", "jn-of-zero", "complex-sqrt-left-half", "shift-count-converted-from-float"]
+            .contains(&&*it.name)
+    }) {
         let hits = bug.hits(bug.text("toolkit"), &[]).unwrap();
         assert!(hits.len() == 1 && hits[0]["known_as"] == bug.name, "{}: {hits:?}", bug.name);
     }

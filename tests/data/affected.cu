@@ -281,13 +281,11 @@ __global__ void recount(unsigned* counts, int n) {
   EACH(i, n) asm("add.sat.s32 %0, 1, %1;" : "=r"(counts[i]) : "r"(counts[i] - 1));  // saturating-sum-regrouped
 }
 
-__global__ void is_full(const unsigned* a, const unsigned* b, bool* marks, int n) {
-  EACH(i, n) {
-    bool high, low;
-    unsigned first = a[i], second = b[i];
-    __vibmax_u16x2(marks[i] ? first : second, ~0u, &high, &low);  // dpx-predicate-after-select
-    marks[i] = high;
-  }
+__global__ void is_full(const bool* picks, const unsigned* a, const unsigned* b, bool* marks) {
+  bool high, low;
+  unsigned first = a[threadIdx.x], second = b[threadIdx.x];
+  __vibmax_u16x2(picks[threadIdx.x] ? first : second, ~0u, &high, &low);  // dpx-predicate-after-select
+  marks[threadIdx.x] = high;
 }
 
 __global__ void byte_levels(const int* in, bool* out, int n) {

@@ -21,12 +21,7 @@ fn kernel(Audited { input, target, report, differences: [hits, undecided] }: &Au
         "name": name, "symbol": report.symbol, "input": input, "target": target, "hits": hits, "undecided": undecided,
         "seconds": seconds, "cached": report.is_cached,
     });
-    let spoilt = if report.spoilt[0] > 0 {
-        json!({ "spoilt": report.spoilt[0], "noticed": report.spoilt[1] })
-    } else {
-        json!({})
-    };
-    joined(joined(common, own), spoilt)
+    joined(common, own)
 }
 
 pub fn print(audit: &Audit) {

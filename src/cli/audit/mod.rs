@@ -8,7 +8,7 @@ pub use text::print_hits;
 use super::args::{AuditArgs, SpoilArgs};
 use super::page::check_replaceable;
 use super::{Actionable, joined, say};
-use crate::commands::audit::{Audit, Part, Reader, Settings, Status, accept, sarif};
+use crate::commands::audit::{Audit, Fate, Part, Reader, Settings, Status, accept, sarif};
 use crate::error::{Error, Result};
 use crate::files::Damaged;
 use crate::finding::Baseline;
@@ -84,15 +84,20 @@ pub fn run(args: &AuditArgs) -> Result<Actionable> {
 
 pub fn benchmark(SpoilArgs { instructions, audit: args }: &SpoilArgs) -> Result<()> {
     let audit = audited(args, &Settings { spoilt: instructions.get(), uses_cache: false, ..settings(args)? })?;
-    let [spoilt, noticed] = [0, 1].map(|part| audit.kernels.iter().map(|it| it.report.spoilt[part]).sum::<usize>());
+    let fates = Vec::from_iter(audit.kernels.iter().flat_map(|it| it.report.spoilt.iter().copied()));
+    let count = |fate: Fate| fates.iter().filter(|&&it| it == fate).count();
+    let [noticed, explained, unreached] = [Fate::Noticed, Fate::Explained, Fate::Unreached].map(count);
+    let spoilt = fates.len();
     let mut seconds = Vec::from_iter(audit.kernels.iter().map(|it| it.report.seconds));
     seconds.sort_by(f64::total_cmp);
     let (median, most, memory) = (seconds[seconds.len() / 2], seconds[seconds.len() - 1], meter::peak_memory());
     if args.common.json {
         let times = json!({ "median_seconds": median, "most_seconds": most, "peak_memory": memory });
-        say(json!({ "bench": joined(json!({ "part": "audit", "spoilt": spoilt, "noticed": noticed }), times) }));
+        let counts = json!({ "spoilt": spoilt, "noticed": noticed, "explained": explained, "unreached": unreached });
+        say(json!({ "bench": joined(json!({ "part": "audit" }), joined(counts, times)) }));
     } else {
         say(format_args!("noticed: {noticed} of {spoilt} spoilt instructions ({}%)", 100 * noticed / spoilt.max(1)));
+        say(format_args!("of the others, a rule explained {explained}, and no launch reached {unreached}"));
         say(format_args!("a kernel's audit took {median:.1} s at the median, and {most:.1} s at most"));
         memory.iter().for_each(|bytes| say(format_args!("peak memory: {} MiB", bytes >> 20)));
     }

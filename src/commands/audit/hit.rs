@@ -116,7 +116,7 @@ impl Hit {
         };
         let (rule, source) = (wrong.instance.rule(&wrong.failure, target.oracle_flags()), runner.source_of_faults());
         let why = if is_shared {
-            "No control shows this bug, since every build has it."
+            "The controls have this bug too, so they cannot show it."
         } else {
             "The kernel could not be run."
         };

@@ -6,6 +6,7 @@ use super::file::{FileAudit, is_launch_of};
 use super::hit::{self, Hit, Verdict};
 use super::known;
 use super::launch::{Interface, Inventor};
+use super::spoil::{self, Fate};
 use super::witness::Witnesses;
 use crate::error::{CompileFailure, Error, Result};
 use crate::finding::{Counts, Stage};
@@ -57,8 +58,8 @@ pub struct KernelReport {
     pub counts: Counts,
     /// What kept a part of it from being audited.
     pub gaps: Vec<String>,
-    /// How many instructions were spoilt for a benchmark, and how many of those were noticed.
-    pub spoilt: [usize; 2],
+    /// For a benchmark.
+    pub spoilt: Vec<Fate>,
     pub seconds: f64,
     pub is_cached: bool,
     /// False if the machine had a part in a failure.
@@ -127,7 +128,7 @@ impl<'a> KernelAudit<'a> {
 
     fn try_slices(&mut self, cut: &Cut, debug: Option<&Cut>) -> Result<()> {
         let (file, was_run) = (self.file, !matches!(self.report.status, Status::NotRun(_)));
-        for (cut, stages) in [(Some(cut), &[Stage::Ptxas][..]), (debug, &[Stage::Library])] {
+        for (cut, stages) in [(Some(cut), &[Stage::Ptxas, Stage::Undetermined][..]), (debug, &[Stage::Library])] {
             let is_sought = |it: &&crate::finding::Finding| {
                 stages.contains(&it.stage) && (!was_run || known::is_shared_by_controls(it))
             };
@@ -137,7 +138,7 @@ impl<'a> KernelAudit<'a> {
             let (proposed, counts) = known::try_slices(cut, &bugs, file.runner)?;
             self.report.counts.merge(&counts);
             // The library's own functions have no lines, and count where they are called.
-            for it in proposed.iter().filter(|it| it.bug.stage == Stage::Ptxas || it.place.source.is_some()) {
+            for it in proposed.iter().filter(|it| it.bug.stage != Stage::Library || it.place.source.is_some()) {
                 let site = cut.site(it.place, &file.job.part.name());
                 self.report.hits.push(Hit::of_slice(site, it, known::is_shared_by_controls(it.bug), file.runner));
             }
@@ -221,7 +222,7 @@ impl<'a> KernelAudit<'a> {
         self.report.hits.append(&mut witnesses.hits);
         if launches > 0 || !self.report.hits.is_empty() {
             let started = Instant::now();
-            self.report.spoilt = super::spoil::noticed(first, &explorer.kept, file.settings.spoilt, seed);
+            self.report.spoilt = spoil::fates(first, &explorer.kept, file.settings.spoilt, seed);
             // The benchmark's own time is no part of the audit's.
             self.report.seconds -= started.elapsed().as_secs_f64();
             return Ok(Status::Compared(comparison));

@@ -27,6 +27,7 @@ pub use hit::{Hit, Verdict, kernel_name, target_text, template_name};
 pub use input::{Content, Job, Reader};
 pub use kernel::{Comparison, KernelReport, Status};
 pub use slices::SeededBatches;
+pub use spoil::Fate;
 
 use crate::code::ptx::Module;
 use crate::error::{Error, Result};

@@ -30,7 +30,10 @@ pub fn is_exposed(finding: &Finding, target: &Target) -> bool {
 
 /// Whether the builds without optimisation have it too, so that no control shows it.
 pub fn is_shared_by_controls(finding: &Finding) -> bool {
-    let is_wrong = |it: &BuildResult| it.build == Build::DEBUG && it.verdict == Verdict::Violation;
+    // The second control is the PTX of `-G` under `-Xptxas -O0`, so what ptxas gets wrong at that level may be in both.
+    let is_shared =
+        |build: Build| build == Build::DEBUG || (build == Build::PTXAS_O0 && finding.stage != Stage::Optimiser);
+    let is_wrong = |it: &BuildResult| is_shared(it.build) && it.verdict == Verdict::Violation;
     finding.stage == Stage::Library || finding.results.iter().any(is_wrong)
 }
 
