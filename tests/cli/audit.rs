@@ -37,6 +37,25 @@ pub fn names(ran: &Ran) -> Vec<String> {
 }
 
 #[test]
+fn a_hit_has_the_line_of_its_bug_and_is_cured_there_though_its_value_is_used_later() {
+    let scratch = Scratch::new();
+    let kernel = "__global__ void mix(const float* corners, float* out, float x) {
+  float dy = fmaxf(0.0f, fminf(threadIdx.x * 0.125f, 1.0f));
+  float dx = fmaxf(0.0f, fminf(x - floorf(x), 1.0f));
+  out[0] = corners[0] * (1.0f - dx) * (1.0f - dy) +
+           corners[1] * dx * (1.0f - dy) +
+           corners[2] * (1.0f - dx) * dy + corners[3] * dx * dy;
+}
+";
+    scratch.write("k.cu", kernel);
+    let ran = audit(&scratch, &["k.cu", "--flags=--use_fast_math"]).exits(1);
+    assert_eq!(hits(&ran), [("clamp-of-nan".into(), "mix".into(), 3)]);
+    for (field, words) in [("instruction", ".SAT"), ("workaround", "volatile")] {
+        assert!(ran.json()[0][field].as_str().unwrap().contains(words), "{}", ran.stdout);
+    }
+}
+
+#[test]
 fn a_hit_says_what_was_shown_and_can_be_accepted() {
     let (scratch, flags) = (project("1.0f"), "--flags=-I'my headers'");
     let ran =

@@ -1,13 +1,14 @@
 //! Makes a hit of a difference: its plainest input, its guilty instruction, its known bug and its cure.
 
 use super::compare::{
-    Built, Control, Culprit, Difference, Guilt, Outcome, Pair, Simplifier, has_unset_registers, may_assume,
-    with_checks, with_volatile_operands,
+    Built, Control, Culprit, Difference, Outcome, Pair, Simplifier, has_unset_registers, may_assume, with_checks,
+    with_volatile_operands,
 };
 use super::file::FileAudit;
 use super::hit::{Hit, Reproduction, Verdict, kernel_name, target_text};
 use super::known::{self, Symptoms};
 use super::launch::{Inputs, Written};
+use super::place::Place;
 use crate::code::machine::{Approximation, Choices, Junk, Stop, array_at, is_calibrated};
 use crate::cxx::is_name_char;
 use crate::error::{Error, Result};
@@ -194,15 +195,20 @@ impl<'a> Witnesses<'a> {
         let is_sure = (is_defined || is_confirmed) && doubt.is_none();
         let (is_violation, needs_gpu) = (is_sure && !inputs.is_reversed, is_sure && inputs.is_reversed);
         let owner = if guilt.instruction.is_some() { pair.tested } else { pair.control };
-        let site = match bug.filter(|it| it.1.is_users || !guilt.place.is_users) {
-            Some((_, place)) => pair.control.cut.site(place, &job.part.name()),
-            None => owner.cut.site(guilt.place, &job.part.name()),
-        };
-        let machine_code = guilt.instruction.map(|it| pair.tested.module.code()[it].text().to_string());
-        let ptx = owner.cut.instruction(guilt.place.line).map(String::from);
+        let of_bug = bug.map(|it| it.1).filter(|it| it.is_users || !guilt.place.is_users);
+        let (cut, place) = of_bug.map_or((&owner.cut, guilt.place), |it| (&pair.control.cut, it));
+        // The trace ends too early where a wrong value happens to be one that the control has elsewhere.
+        let is_late =
+            pair.kind == Control::Assembler && place.line < guilt.place.line && place.source != guilt.place.source;
+        let on_line =
+            found.tested.reached.iter().copied().filter(|&it| is_late && pair.tested.place(it).line == place.line);
+        let (instruction, line) =
+            on_line.max().map_or((guilt.instruction, guilt.place.line), |it| (Some(it), place.line));
+        let machine_code = instruction.map(|it| pair.tested.module.code()[it].text().to_string());
+        let ptx = owner.cut.instruction(line).map(String::from);
         let from = ptx.as_ref().map(|it| format!("`{}` of the PTX", it.trim_end_matches(';')));
         let mut hit = Hit {
-            site,
+            site: cut.site(place, &job.part.name()),
             stage: Some(if pair.kind == Control::Debug { Stage::Optimiser } else { Stage::Ptxas }),
             verdict: if is_violation { Verdict::Violation } else { Verdict::Undecided },
             example: example(pair, found, wrong.as_ref()),
@@ -222,7 +228,7 @@ impl<'a> Witnesses<'a> {
                 }
                 (None, from) => from.map(|it| format!("no instruction: nothing stores for {it}")),
             },
-            workaround: is_violation.then(|| self.cure(pair, &guilt, [inputs, first_inputs], found)).flatten(),
+            workaround: is_violation.then(|| self.cure(pair, place, [inputs, first_inputs], found)).flatten(),
             target: target_text(&job.target),
             ..Hit::default()
         };
@@ -283,8 +289,8 @@ impl<'a> Witnesses<'a> {
         }))
     }
 
-    /// The cheapest change after which the wrong words are right.
-    fn cure(&self, pair: Pair, guilt: &Guilt, launches: [&Arc<Inputs>; 2], found: &Difference) -> Option<String> {
+    /// The cheapest change after which the wrong words are right. `place` is the hit's.
+    fn cure(&self, pair: Pair, place: Place, launches: [&Arc<Inputs>; 2], found: &Difference) -> Option<String> {
         let (cut, is_source) = (&pair.tested.cut, self.file.job.is_source());
         let cures = |cut, level| {
             let built = pair.budget.has_time().then(|| Built::one(self.interpreter, cut, level).ok()).flatten();
@@ -306,7 +312,7 @@ impl<'a> Witnesses<'a> {
                 launches.into_iter().zip([true, false]).all(is_right)
             })
         };
-        let own = cut.source_of(guilt.place);
+        let own = cut.source_of(place);
         let volatile =
             || Some(with_volatile_operands(cut, &cut.module().ok()?, |it| cut.source_of(cut.places[it]) == own));
         let with_flag = |flag: &&'static str| {

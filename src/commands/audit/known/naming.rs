@@ -50,6 +50,13 @@ struct Prediction<'k, 'p> {
     wrong: Option<Value>,
 }
 
+impl Prediction<'_, '_> {
+    /// The line of the PTX whose result it changes, with the bits before and after.
+    fn effect(&self) -> (usize, u128, Option<u128>) {
+        (self.placed.places[0].line, self.right.bits, self.wrong.map(|it| it.bits))
+    }
+}
+
 /// A register holds a short value with anything above it.
 fn is_among(value: Value, words: impl Iterator<Item = u32> + Clone) -> bool {
     let mask = value.ty.mask() as u32;
@@ -130,8 +137,13 @@ impl Symptoms<'_> {
         all
     }
 
-    /// For each, whether the control stores the wrong words once it has the predicted value.
-    fn reproduce(&self, all: &[&Prediction], module: &Module, interpreter: &Interpreter) -> Result<Vec<bool>> {
+    /// The first with whose value the control stores the wrong words.
+    fn first_that_reproduces<'a, 'k, 'p>(
+        &self,
+        all: &[&'a Prediction<'k, 'p>],
+        module: &Module,
+        interpreter: &Interpreter,
+    ) -> Result<Option<&'a Prediction<'k, 'p>>> {
         let (control, Difference { tested, words, .. }) = (&self.pair.control.cut, self.found);
         let cut = |it: &&Prediction| {
             let line = it.placed.places[0].line;
@@ -150,7 +162,8 @@ impl Symptoms<'_> {
             );
             words.first().is_some_and(|&it| run.word(it) == tested.word(it))
         };
-        Ok(cuts.iter().map(|it| it.as_ref().and_then(|_| builds.next()?.ok()).is_some_and(reproduces)).collect())
+        let first = cuts.iter().position(|it| it.as_ref().and_then(|_| builds.next()?.ok()).is_some_and(reproduces));
+        Ok(first.map(|it| all[it]))
     }
 
     /// With the place of the code that it gets wrong, in the control.
@@ -185,10 +198,7 @@ impl Symptoms<'_> {
                 .filter(|[right, wrong]| is_traced(it.placed) && alike(it.right, *right) && !alike(it.right, *wrong));
             stored.is_some_and(|[_, wrong]| it.wrong.is_none_or(|own| alike(own, wrong)))
         };
-        for it in predictions
-            .iter()
-            .filter(|it| seen.insert((it.placed.places[0].line, it.right.bits, it.wrong.map(|it| it.bits))))
-        {
+        for it in predictions.iter().filter(|it| seen.insert(it.effect())) {
             if is_stored(it) {
                 tried.push(it);
                 break;
@@ -196,12 +206,22 @@ impl Symptoms<'_> {
             tried.extend(Some(it).filter(|it| it.wrong.is_some() && tried.len() < MOST_REPLACEMENTS));
         }
         let stored = tried.pop_if(|it| is_stored(it));
-        let reproduced =
-            tried.iter().zip(self.reproduce(&tried, &module, interpreter)?).find(|it| it.1).map(|it| *it.0);
+        let reproduced = self.first_that_reproduces(&tried, &module, interpreter)?;
         let best = [reproduced, stored]
             .into_iter()
             .flatten()
             .min_by_key(|it| (Reverse(it.likeness), it.placed.places[0].line));
-        Ok(best.map(|it| (it.bug, it.placed.places[0])))
+        let Some(best) = best else { return Ok(None) };
+        // That slice may go on after the instruction that the bug changes, or give the stored value by chance.
+        let is_borne_out = |it: &&Prediction| {
+            let given = self.guilt.right_values.get(&it.placed.places[0].line).into_iter().flatten().copied();
+            std::ptr::eq(it.bug, best.bug) && it.likeness >= best.likeness.min(100) && is_among(it.right, given)
+        };
+        let mut others = Vec::from_iter(predictions.iter().filter(is_borne_out));
+        others.sort_by_key(|it| it.effect());
+        others.dedup_by_key(|it| it.effect());
+        others.truncate(MOST_REPLACEMENTS);
+        let earliest = self.first_that_reproduces(&others, &module, interpreter)?;
+        Ok(Some((best.bug, earliest.unwrap_or(best).placed.places[0])))
     }
 }
