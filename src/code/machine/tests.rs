@@ -97,11 +97,20 @@ fn bad_accesses_fault_and_a_loop_without_end_is_stopped() {
         ("LDS R5, [0x80]", "of shared memory at 0x80, which is out of bounds"),
         ("STL [RZ], R0", "of local memory at 0x0, which is out of bounds"),
         ("LDG.E R5, desc[UR0][R2.64]", "a descriptor from UR0, which was never written"),
+        ("UMOV UR8, 0x1; LDG.E R5, desc[UR8][R2.64]", "a descriptor from UR8"),
+        ("UMOV UR8, 0x1; UMOV UR10, 0x1; LDG.E R5, desc[UR9][R2.64]", "a descriptor from UR9"),
         ("BRA 0x1000", "out of the code"),
     ] {
         assert!(matches!(stop(instruction), Stop::Fault(what) if what.contains(problem)), "{:?}", stop(instruction));
     }
     assert_eq!(stop("ISETP.EQ.AND P0, PT, R0, 0x2, PT; @P0 BRA 0x50"), Stop::Endless);
+}
+
+#[test]
+fn a_descriptor_in_an_odd_register_needs_no_other() {
+    let copy = "UMOV UR8, URZ; UMOV UR9, 0x12f00000; IMAD.SHL.U32 R6, R0, 0x4, RZ; STG.E desc[UR4][R2.64], R0; \
+                LDGSTS.E [R6+UR8], desc[UR9][R2.64]; LDGDEPBAR; DEPBAR.LE SB0, 0x0; LDS R5, [R6]";
+    assert_eq!(words(copy, USUAL), [0, 1, 2, 3]);
 }
 
 #[test]

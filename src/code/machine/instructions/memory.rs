@@ -42,7 +42,8 @@ pub struct Address {
     /// Each with its factor.
     terms: [(Source, u64); 2],
     offset: u64,
-    /// The number of the uniform register that describes the memory.
+    /// The number of the uniform register that describes the memory. An even one begins a pair. An odd one stands alone,
+    /// since a copy to shared memory keeps its offset there in the lower half of the pair.
     descriptor: Option<u16>,
 }
 
@@ -84,7 +85,8 @@ impl Address {
 
     #[inline]
     pub fn of(&self, t: &Thread, context: &Context) -> Result<u64, Stop> {
-        if let Some(number) = self.descriptor.filter(|it| context.written_uniforms >> it & 3 != 3) {
+        let is_unset = |number: &u16| (*number..=number | 1).any(|it| context.written_uniforms >> it & 1 == 0);
+        if let Some(number) = self.descriptor.filter(is_unset) {
             return Err(Stop::Fault(format!("it takes a descriptor from UR{number}, which was never written")));
         }
         let [(a, first), (b, second)] = self.terms;
