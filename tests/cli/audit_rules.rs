@@ -41,7 +41,8 @@ fn fusing_races_unset_values_and_order_are_no_hits() {
 fn fusing_is_not_forgiven_where_the_ptx_states_the_rounding() {
     let (scratch, file) = (Scratch::new(), crate::in_project("tests/data/affected.cu"));
     let ran = audit(&scratch, &[&file, "--kernel", "scale_then_shift", "--arch", "sm_100"]);
-    assert_eq!(names(&ran.exits(1)), ["packed-product-fused"]);
+    let found = ran.exits(1).violations();
+    assert!(found.len() == 1 && found[0]["instruction"].as_str().unwrap().starts_with("`FFMA2"), "{found:?}");
 }
 
 #[test]
