@@ -48,6 +48,12 @@ fn words(text: &str) -> impl Iterator<Item = &str> {
     text.split(|it: char| !it.is_ascii_alphanumeric() && it != '_' && it != '$').filter(|it| !it.is_empty())
 }
 
+/// Stands for the other kernels of a file. If there are any, ptxas calls through pointers by a table of each kernel's own.
+fn kernel_that_takes_addresses(functions: &IndexSet<&str>) -> String {
+    let moves = String::from_iter(functions.iter().map(|it| format!("  mov.u64 %address, {it};\n")));
+    format!(".visible .entry cufold_other_kernels()\n{{\n.reg .b64 %address;\n{moves}  ret;\n}}\n")
+}
+
 impl Piece {
     fn of_function(function: &Function, sources: &mut Sources) -> Piece {
         let (whole, located) = (function.text, sources.places(function));
@@ -120,6 +126,9 @@ impl Whole {
     pub fn cut(&self, symbol: &str) -> Option<Cut> {
         let mut open = self.by_name.get(symbol)?.clone();
         open.extend(self.by_name.get("").into_iter().flatten());
+        if self.kernels.len() == 1 && !self.pointed_to.is_empty() {
+            open.extend(0..self.pieces.len());
+        }
         let mut used = BTreeSet::new();
         while let Some(index) = open.pop() {
             if used.insert(index) {
@@ -134,11 +143,11 @@ impl Whole {
             piece.places.iter().for_each(|it| places[first + it.line] = Place { line: first + it.line, ..*it });
         }
         let pointed_to = IndexSet::<_>::from_iter(words(&text).filter(|it| self.pointed_to.contains(*it)));
-        let pointers = Vec::from_iter(
-            pointed_to.iter().map(|it| format!(".visible .global .align 8 .u64 pointer_to_{it} = {it};\n")),
-        );
-        text.extend(pointers.iter().map(String::as_str));
-        places.resize(places.len() + pointers.len(), Place::default());
+        if !pointed_to.is_empty() && self.kernels.len() > 1 {
+            let other = kernel_that_takes_addresses(&pointed_to);
+            places.resize(places.len() + other.lines().count(), Place::default());
+            text += &other;
+        }
         Some(Cut { symbol: symbol.into(), text, places, sources: self.sources.clone() })
     }
 }
@@ -196,14 +205,27 @@ mod tests {
     use crate::toolchain::{Arch, Build, Target};
     use object::{Object, ObjectSection};
 
-    const SOURCE: &str = "__constant__ int steps[4] = {1, 2, 3, 4};
+    /// Each has one global variable, so that its address has the same place in the constant bank when a kernel is cut out.
+    const SOURCES: [&str; 4] = [
+        "__constant__ int steps[4] = {1, 2, 3, 4};
 __device__ __noinline__ int step(int x) { return x * steps[x & 3]; }
-__device__ __noinline__ int twice(int x) { return 2 * x; }
-__device__ int (*chosen)(int) = twice;
 __global__ void first(int* x) { *x = step(*x); }
 __global__ void second(float* x) { for (int i = 0; i < x[1]; i++) x[0] += sinf(x[i]); }
-__global__ void third(int* x) { *x = twice(*x); }
-";
+",
+        "__device__ __noinline__ int twice(int x) { return 2 * x; }
+__device__ int (*chosen)(int) = twice;
+__global__ void direct(int* x) { *x = twice(*x); }
+__global__ void indirect(int* x) { *x = chosen(*x); }
+",
+        "__device__ __noinline__ int twice(int x) { return 2 * x; }
+__device__ int (*chosen)(int) = twice;
+__global__ void alone(int* x) { *x = chosen(*x) + twice(x[1]); }
+",
+        "__device__ __noinline__ int twice(int x) { return 2 * x; }
+__device__ int (*chosen)(int) = twice;
+__global__ void alone(int* x) { *x = twice(*x); }
+",
+    ];
 
     fn code_of(cubin: &[u8], symbol: &str) -> Vec<u8> {
         object::File::parse(cubin)
@@ -215,19 +237,38 @@ __global__ void third(int* x) { *x = twice(*x); }
             .to_vec()
     }
 
+    fn read(target: &Target, source: &str) -> Whole {
+        Whole::read(&target.ptx_of(source, Build::OPTIMISED).unwrap(), &target.toolkit).unwrap()
+    }
+
+    fn target() -> Target {
+        Target::new(Toolkit::find().unwrap(), Arch::real(90), Vec::new()).unwrap()
+    }
+
     #[test]
-    fn a_kernel_alone_has_the_machine_code_that_it_has_in_its_file_and_keeps_its_digest_when_it_moves() {
-        let target = Target::new(Toolkit::find().unwrap(), Arch::real(90), Vec::new()).unwrap();
-        let read =
-            |source: &str| Whole::read(&target.ptx_of(source, Build::OPTIMISED).unwrap(), &target.toolkit).unwrap();
-        let moved = read(&format!("__global__ void added(int* x) {{ while (x[1]) x[x[0]]++; }}\n{SOURCE}"));
-        let (whole, built) = (read(SOURCE), target.compile(SOURCE, Build::OPTIMISED).unwrap().cubin().unwrap());
-        assert_eq!(whole.kernels.len(), 3);
-        for symbol in &whole.kernels {
-            let cut = whole.cut(symbol).unwrap();
-            assert!(cut.text.matches(".entry").count() == 1 && !cut.text.contains(".loc "), "{}", cut.text);
-            assert_eq!(code_of(&target.assemble(&cut.text, None).unwrap(), symbol), code_of(&built, symbol));
-            assert_eq!(cut.digest(), moved.cut(symbol).unwrap().digest());
+    fn a_kernel_alone_has_the_machine_code_that_it_has_in_its_file() {
+        let target = target();
+        for source in SOURCES {
+            let (whole, built) =
+                (read(&target, source), target.compile(source, Build::OPTIMISED).unwrap().cubin().unwrap());
+            assert_eq!(whole.kernels.len(), source.matches("__global__").count());
+            for symbol in &whole.kernels {
+                let cut = whole.cut(symbol).unwrap();
+                assert!(cut.text.matches(".entry _Z").count() == 1 && !cut.text.contains(".loc "), "{}", cut.text);
+                let alone = code_of(&target.assemble(&cut.text, None).unwrap(), symbol);
+                assert!(alone == code_of(&built, symbol), "{}", cut.text);
+            }
+        }
+    }
+
+    #[test]
+    fn a_kernel_keeps_its_digest_when_it_moves() {
+        let (target, added) = (target(), "__global__ void added(int* x) { while (x[1]) x[x[0]]++; }\n");
+        for source in &SOURCES[..2] {
+            let (whole, moved) = (read(&target, source), read(&target, &format!("{added}{source}")));
+            for symbol in &whole.kernels {
+                assert_eq!(whole.cut(symbol).unwrap().digest(), moved.cut(symbol).unwrap().digest());
+            }
         }
     }
 }
