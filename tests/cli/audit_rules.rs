@@ -82,6 +82,28 @@ __global__ void span(int* x, size_t begin, size_t end) { x[threadIdx.x] = (int*)
 }
 
 #[test]
+fn a_stored_pointer_to_a_function_is_no_hit_and_hides_none() {
+    let scratch = Scratch::new();
+    let alone = "typedef float (*Step)(float);
+__device__ float unused(float x) { return 2 * x; }
+__device__ float third(float x) { return x / 3; }
+__device__ float tone(float x) { return CLAMPS ? fmaxf(fminf(x, 1.0f), 0.0f) : x; }
+__device__ Step pick(int n) { Step first = unused; return n > 3 ? tone : third; }
+__global__ void choose(Step* steps, float* x, int n) {
+  Step volatile step = pick(n);
+  steps[threadIdx.x] = step;
+  x[threadIdx.x] = step(x[threadIdx.x]);
+}\n";
+    scratch.write("alone.cu", alone);
+    scratch.write("several.cu", format!("{alone}__global__ void other(int* x) {{ *x = 1; }}\n"));
+    for file in ["alone.cu", "several.cu"] {
+        audit(&scratch, &[file, "--flags=-DCLAMPS=0", "--strict"]).exits(0);
+        let found = audit(&scratch, &[file, "--flags=-DCLAMPS=1"]).exits(1).violations();
+        assert!(found.len() == 1 && found[0]["output"].as_str().unwrap().starts_with("x["), "{found:?}");
+    }
+}
+
+#[test]
 fn pointers_in_memory_and_dynamic_shared_memory_are_invented() {
     let scratch = Scratch::new();
     let kernel = "__global__ void k(float** rows, float* out) {

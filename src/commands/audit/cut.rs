@@ -12,6 +12,8 @@ use std::sync::Arc;
 
 /// The front end numbers these through a whole file.
 const NUMBERED_NAMES: [&str; 4] = ["$L__", "__local_depot", "prototype_", "$str"];
+/// Starts the kernel that stands for the others of a file.
+const OTHER_KERNEL: &str = ".visible .entry cufold_other_kernels()";
 
 /// A function, a prototype or a variable. Each instruction has a line to itself.
 struct Piece {
@@ -41,17 +43,13 @@ pub struct Cut {
     pub text: String,
     /// By line. One that has no instruction has the default.
     pub places: Vec<Place>,
+    /// Those of its functions whose address is taken anywhere in the file.
+    pointed_to: Vec<String>,
     pub sources: Arc<Sources>,
 }
 
 fn words(text: &str) -> impl Iterator<Item = &str> {
     text.split(|it: char| !it.is_ascii_alphanumeric() && it != '_' && it != '$').filter(|it| !it.is_empty())
-}
-
-/// Stands for the other kernels of a file. If there are any, ptxas calls through pointers by a table of each kernel's own.
-fn kernel_that_takes_addresses(functions: &IndexSet<&str>) -> String {
-    let moves = String::from_iter(functions.iter().map(|it| format!("  mov.u64 %address, {it};\n")));
-    format!(".visible .entry cufold_other_kernels()\n{{\n.reg .b64 %address;\n{moves}  ret;\n}}\n")
 }
 
 impl Piece {
@@ -143,12 +141,9 @@ impl Whole {
             piece.places.iter().for_each(|it| places[first + it.line] = Place { line: first + it.line, ..*it });
         }
         let pointed_to = IndexSet::<_>::from_iter(words(&text).filter(|it| self.pointed_to.contains(*it)));
-        if !pointed_to.is_empty() && self.kernels.len() > 1 {
-            let other = kernel_that_takes_addresses(&pointed_to);
-            places.resize(places.len() + other.lines().count(), Place::default());
-            text += &other;
-        }
-        Some(Cut { symbol: symbol.into(), text, places, sources: self.sources.clone() })
+        let pointed_to = pointed_to.into_iter().map(String::from).collect();
+        let cut = Cut { symbol: symbol.into(), text, places, pointed_to, sources: self.sources.clone() };
+        Some((self.kernels.len() > 1).then(|| cut.with_other_function_addresses()).flatten().unwrap_or(cut))
     }
 }
 
@@ -185,6 +180,20 @@ impl Cut {
     pub fn with_lines(&self, lines: &FxHashMap<usize, String>) -> Cut {
         let line = |(text, number)| [lines.get(&number).map_or(text, String::as_str), "\n"];
         Cut { text: self.text.lines().zip(1..).flat_map(line).collect(), ..self.clone() }
+    }
+
+    /// A pointer to a function is an offset in the code if a module has one kernel, and an index into a table if it has
+    /// several. This changes the one to the other. `None` if no function's address is taken.
+    pub fn with_other_function_addresses(&self) -> Option<Cut> {
+        let moves = String::from_iter(self.pointed_to.iter().map(|it| format!("  mov.u64 %address, {it};\n")));
+        let text = match self.text.split_once(OTHER_KERNEL) {
+            _ if self.pointed_to.is_empty() => return None,
+            Some((alone, _)) => alone.into(),
+            None => format!("{}{OTHER_KERNEL}\n{{\n.reg .b64 %address;\n{moves}  ret;\n}}\n", self.text),
+        };
+        let mut places = self.places.clone();
+        places.resize(1 + text.lines().count(), Place::default());
+        Some(Cut { text, places, ..self.clone() })
     }
 
     /// The path and the line in the source.

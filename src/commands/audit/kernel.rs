@@ -166,10 +166,10 @@ impl<'a> KernelAudit<'a> {
         let mut builds = Built::all(interpreter, cuts)?.into_iter();
         let mut next = || builds.next().transpose();
         let (Some(tested), Some(control)) = (next()?, next()?) else { unreachable!("each cut gives a build") };
-        // The checks are no part of what a hit quotes.
-        let control = Built { cut: cut.clone(), ..control };
-        let debug = match next() {
-            Ok(built) => built.zip(debug).map(|(it, cut)| Built { cut: cut.clone(), ..it }),
+        let control = control.into_control(interpreter, cut)?;
+        let into_control = |(it, cut): (Built, _)| it.into_control(interpreter, cut);
+        let debug = match next().and_then(|built| built.zip(debug).map(into_control).transpose()) {
+            Ok(control) => control,
             Err(cause) => self.note("it was not compared with -G", &cause).map(|()| None)?,
         };
         let (interface, reachable) = (&self.interface(&tested)?, tested.module.reachable(&cut.symbol));

@@ -109,7 +109,7 @@ impl<'a> Witnesses<'a> {
                 .filter(|it| !may_assume(it))
                 .ok_or(Error::Input("it makes assumptions".into()))?;
             let built = Built::one(self.interpreter, with_checks(cut, &cut.module()?, true), Some(0))?;
-            Ok(Built { cut: cut.clone(), ..built })
+            built.into_control(self.interpreter, cut)
         };
         match pair.kind {
             Control::Assembler => Some(pair),

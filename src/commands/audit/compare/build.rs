@@ -61,6 +61,8 @@ pub struct Built {
     /// By line.
     pub freedoms: Vec<Freedom>,
     pub variants: RefCell<Variants>,
+    /// For a control: the same code, in which pointers to functions have other values.
+    pub readdressed: Option<Rc<Module>>,
 }
 
 pub struct Run {
@@ -84,13 +86,19 @@ impl Built {
             let module = cubin.map(|_| modules.next().expect("each cubin gives a module"))?;
             let module = Rc::new(module.map_err(|name| Error::Input(format!("the interpreter does not know {name}")))?);
             let freedoms = rounding::by_line(&cut.module()?, cut.places.len());
-            Ok(Built { cut, module, freedoms, variants: RefCell::default() })
+            Ok(Built { cut, module, freedoms, variants: RefCell::default(), readdressed: None })
         };
         Ok(cuts.into_iter().zip(cubins).map(built).collect())
     }
 
     pub fn one(interpreter: &Interpreter, cut: Cut, level: Option<u8>) -> Result<Built> {
         Built::all(interpreter, vec![(cut, level)])?.remove(0)
+    }
+
+    /// Makes a control of a build with checks. `cut` is its PTX without them, which is what a hit quotes.
+    pub fn into_control(self, interpreter: &Interpreter, cut: &Cut) -> Result<Built> {
+        let other = self.cut.with_other_function_addresses().map(|it| Built::one(interpreter, it, Some(0)));
+        Ok(Built { cut: cut.clone(), readdressed: other.transpose()?.map(|it| it.module), ..self })
     }
 
     /// The same with other machine code for the same lines.
@@ -100,6 +108,7 @@ impl Built {
             module: Rc::new(module),
             freedoms: self.freedoms.clone(),
             variants: RefCell::default(),
+            readdressed: self.readdressed.clone(),
         }
     }
 

@@ -249,9 +249,13 @@ impl Pair<'_> {
         })
     }
 
-    /// What depends on registers and memory that were never written, or on where the arrays lie.
+    /// What depends on registers and memory that were never written, or on where the arrays and functions lie.
     fn drop_unset(&self, found: &mut Difference) -> Checked<()> {
         let inputs = found.control.inputs.clone();
+        if let Some(module) = &self.control.readdressed {
+            let other = self.again(&found.control, module, &inputs, Choices::default())?;
+            found.keep_alike(false, &other);
+        }
         let displaced = Arc::new(inputs.with(|it| it.displacement = 85));
         for (junk, inputs) in
             [(Junk::Flipped, &inputs), (Junk::Zeros, &inputs), (Junk::Ones, &inputs), (Junk::Random, &displaced)]
